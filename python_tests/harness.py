@@ -8,7 +8,9 @@ import subprocess
 import sys
 import sysconfig
 import tempfile
+import textwrap
 import time
+import wave
 from pathlib import Path
 
 import bpy
@@ -82,6 +84,34 @@ def wait_for(condition, seconds=60):
         assert time.monotonic() < deadline, "it did not happen in time"
         time.sleep(0.02)
     return found
+
+
+def script(body):
+    return ("def run(ctx):\n" + textwrap.indent(textwrap.dedent(body), "    ")).encode()
+
+
+def frame_count(video):
+    words = [
+        "ffprobe",
+        "-v",
+        "error",
+        "-count_frames",
+        "-select_streams",
+        "v",
+        "-show_entries",
+        "stream=nb_read_frames",
+        "-of",
+        "csv=p=0",
+        video,
+    ]
+    return int(subprocess.run(words, capture_output=True, text=True, check=True).stdout.strip(",\n"))
+
+
+def tone(path):
+    with wave.open(str(path), "w") as sound:
+        sound.setparams((1, 2, 8000, 0, "NONE", ""))
+        sound.writeframes(bytes(range(200)) * 80)
+    return path
 
 
 def is_running(pid):

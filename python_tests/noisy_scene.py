@@ -2,7 +2,7 @@
 
 import bpy
 import guard_edits
-from guard_edits import _cube, _object
+from guard_edits.scene import _cube, _object
 
 
 def keyed(owner, path, first, last):

@@ -8,7 +8,7 @@ import zipfile
 
 import bpy
 import pytest
-from harness import STAGE, cube, op, sha256
+from harness import STAGE, cube, op, sha256, tone
 from PIL import Image
 
 FREE = ("--source", "https://example.org", "--licence", "CC0-1.0")
@@ -72,15 +72,13 @@ def test_a_turned_jpeg_is_the_right_way_up(hosted, tmp_path, orientation):
     )
 
 
-def test_a_blend_is_appended_or_linked_and_an_ifc_imported(project, tmp_path, corpus):
+def test_a_blend_is_appended_or_linked(project, tmp_path):
     project.apply(cube("Stool"))
     path = take(project, shutil.copy(project.scene, tmp_path / "props.blend"))
     project.apply(
         op("import_asset", name="Copy", path=path), op("link_library", name="Linked", path=path, location=[5, 0, 0])
     )
-    project.apply(op("import_ifc", name="House", path=take(project, corpus / "ifc/simple_house_schedule.ifc")))
-    parents = [obj.get("parent") for obj in project.objects().values()]
-    assert (parents.count("Copy"), parents.count("House") > 10) == (1, True)
+    assert [obj.get("parent") for obj in project.objects().values()].count("Copy") == 1
     project.ok("assets")
     project.assert_sound()
 
@@ -253,3 +251,41 @@ def test_a_download_obeys_the_policy_at_every_hop(project, website, tmp_path):
     for name in ("loop", "plain", "private", "cut"):
         assert not project.reply("download", f"{website}/{name}.png")["ok"], name
     project.assert_sound()
+
+
+@pytest.mark.parametrize("kind", ["glb", "gltf", "fbx", "obj", "stl", "ply"])
+def test_each_kind_of_model_comes_in_under_its_parent(staged, tmp_path, kind):
+    staged.ok("export", f"exports/set.{kind}")
+    shutil.copytree(staged.root / "exports", tmp_path / "shop")
+    taken = staged.ok("intake", tmp_path / f"shop/set.{kind}", *FREE)["assets"]
+    path = next(asset["path"] for asset in taken if asset["path"].endswith(kind))
+    staged.apply(op("import_asset", name="Set", path=path))
+    meshes = [obj["mesh"] for obj in staged.objects("--deep").values() if obj["parent"] and obj["mesh"]]
+    assert sum(mesh["surface_area"] for mesh in meshes) == pytest.approx(106)
+
+
+def test_a_zip_is_unpacked_and_a_name_that_is_taken_is_refused(project, tmp_path):
+    with zipfile.ZipFile(tmp_path / "pack.zip", "w") as archive:
+        archive.write(picture(tmp_path / "wood.png"), "maps/wood.png")
+        archive.write(picture(tmp_path / "moss.png", "green"), "moss.png")
+        archive.writestr("__MACOSX/._wood.png", "litter")
+    taken = project.ok("intake", tmp_path / "pack.zip", *FREE)["assets"]
+    assert [asset["path"] for asset in taken] == ["assets/images/pack/maps/wood.png", "assets/images/pack/moss.png"]
+    kept = sha256(project.root / take(project, picture(tmp_path / "sky.png", "blue")))
+    assert (
+        "taken" in project.refused("invalid-input", "intake", picture(tmp_path / "sky.png", "white"), *FREE)["message"]
+    )
+    assert sha256(project.root / "assets/images/sky.png") == kept
+    project.assert_sound()
+
+
+def test_a_seal_needs_the_asset_receipt_of_the_final_scene(staged, tmp_path):
+    staged.apply(op("import_audio", name="Rain", path=take(staged, tone(tmp_path / "rain.wav")), volume=0.5))
+    assert (bpy.data.speakers["Rain"].volume, bpy.data.sounds[0].filepath) == (0.5, "//assets/audio/rain.wav")
+    staged.ok("assets")
+    staged.apply(op("transform", name="Box", move_by=[0.1, 0, 0]))
+    staged.ok("look", "--size", "32")
+    staged.ok("finalize")
+    assert "assets" in staged.refused("wrong-state", "seal")["instruction"]
+    staged.ok("assets")
+    staged.ok("seal")

@@ -198,3 +198,15 @@ def test_an_expectation_decides_the_batch(staged, holds, fails, said):
     staged.apply(*batch, expect=[holds])
     staged.ok("check", "--expect", "-", stdin=json.dumps(holds).encode())
     staged.refused("expectation-failed", "check", "--expect", "-", stdin=json.dumps([{**holds, **fails}]).encode())
+
+
+def test_expectations_on_patterns_and_on_groups(staged):
+    stools = [op("create_empty", name="Stools"), box("S", [2, 0, 0.1], [0.2, 0.2, 0.2], parent="Stools")]
+    row = op("repeat", name="S", pattern="row", count=6, spacing=[0.5, 0, 0])
+    apart = {"check": "does_not_touch", "object": "S_*", "other": "S_*", "clearance": 0.25}
+    on_floor = [{"check": "rests_on", "object": name, "on": "*"} for name in ("S_*", "Stools")]
+    staged.apply(*stools, row, expect=[apart, *on_floor, {"check": "touches", "object": "Floor", "other": "Stools"}])
+    pea = box("Pea", [0, 0, 0.5], [0.1, 0.1, 0.1])
+    wrong = [{**apart, "clearance": 0.4}, {"check": "does_not_touch", "object": "Pea", "other": "B*"}]
+    first, second = staged.rejects("expectation-failed", pea, expect=wrong)["details"]["failed"]
+    assert ("S_2: it 0.3 m from S_3" in first["found"], second["found"]) == (True, "it 0 m from Box")

@@ -52,7 +52,7 @@ def before(tmp_path):
     ],
 )
 def test_wording(before, tmp_path, edit, lines):
-    getattr(guard_edits, edit)()
+    guard_edits.VIOLATIONS[edit]()
     assert texts(compare(before, save(tmp_path / "after.blend"))) == lines
 
 
@@ -73,7 +73,7 @@ def test_files_of_one_version_need_no_blender_however_they_are_compressed(folder
     project = folder()
     project.env["BLENDGATE_BLENDER"] = "/nonexistent"
     (tmp_path / "gzip.blend").write_bytes(gzip.compress(before.read_bytes()))
-    guard_edits.move()
+    guard_edits.VIOLATIONS["move"]()
     (change,) = project.ok("diff", tmp_path / "gzip.blend", save(tmp_path / "zstd.blend", compress=True))["changes"]
     assert (change["kind"], change["name"], change["change"]) == ("object", "Bystander", "modified")
     assert change["fields"] == [{"field": "location", "before": [3, 0, 0], "after": [4, 0, 0]}]

@@ -129,3 +129,17 @@ def test_one_call_finds_the_broken_mesh_among_many(hosted):
         5,
     )
     assert 'did you mean "faces"' in hosted.refused("invalid-input", "facts", "--where", "facess>1")["message"]
+
+
+def test_pages_of_facts_follow_every_kind_of_change(project):
+    def x():
+        return project.objects("--limit", "1")["A"]["location"][0]
+
+    project.apply(cube("A"))
+    seen = [x()]
+    project.apply(op("transform", name="A", move_by=[1, 0, 0]))
+    seen.append(x())
+    project.rejects("expectation-failed", op("delete_object", name="A"), expect=[{"check": "exists", "object": "A"}])
+    seen.append(x())
+    project.ok("revert")
+    assert [*seen, x()] == [0, 1, 1, 0]

@@ -1,3 +1,6 @@
+import json
+import subprocess
+
 import pytest
 
 
@@ -88,3 +91,25 @@ def test_ambiguous_edits_clashes_and_paths_outside_the_change_are_refused(filed)
 def test_verify_lists_an_edit_that_went_round_the_actions(filed):
     (filed.root / "notes.txt").write_text("by hand")
     assert "notes.txt" in str(filed.reply("verify"))
+
+
+def test_a_projects_own_validator_runs_once_the_user_has_confirmed_it(project, tmp_path):
+    with (project.root / "blendgate.toml").open("a") as config:
+        config.write('\n[[validators]]\nname = "shell"\nglob = "**/*.sh"\ncommand = ["sh", "-n", "{}"]\n')
+    project.ok("register", "--yes")
+    project.refused("validation-failed", "file", "write", "tools/a.sh", "--content", "if then")
+    assert project.ok("file", "write", "tools/a.sh", "--content", "true")["validations"][0]["validator"] == "shell"
+    project.env["BLENDGATE_HOME"] = str(tmp_path / "another user")
+    project.refused("needs-user", "file", "write", "tools/b.sh", "--content", "true")
+
+
+def test_following_the_log_shows_each_new_event_of_a_path(filed):
+    with filed.start("--json", "log", "--follow", "--path", "*.txt", stdout=subprocess.PIPE) as follower:
+        try:
+            seen = [json.loads(follower.stdout.readline())]
+            filed.ok("file", "write", "other.json", "--content", "{}")
+            filed.ok("file", "write", "more.txt", "--content", "x")
+            seen.append(json.loads(follower.stdout.readline()))
+        finally:
+            follower.kill()
+    assert [entry["paths"] for entry in seen] == [["notes.txt"], ["more.txt"]]

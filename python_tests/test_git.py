@@ -4,8 +4,9 @@ import os
 import shutil
 import subprocess
 
+import bpy
 import pytest
-from harness import cube, op, sha256
+from harness import ROOT, cube, op, sha256
 
 MOVE = op("transform", name="Box", move_by=[1, 0, 0])
 
@@ -112,6 +113,62 @@ def test_a_warm_blender_follows_switch_reset_and_pull(project, folder):
     project.git("pull", other.root, "main")
     project.apply(MOVE)
     assert x_of(project) == 3
+    project.assert_sound()
+
+
+def test_going_back_and_forth_stores_no_second_copy_of_the_scene(staged):
+    def stored():
+        return sum(pack.stat().st_size for pack in (staged.root / ".git/objects/pack").iterdir())
+
+    before = stored()
+    for _ in range(5):
+        staged.apply(MOVE)
+        staged.ok("revert")
+        staged.edit_by_hand()
+        staged.ok("discard", "--yes")
+    assert stored() < 2 * before
+    staged.assert_sound()
+
+
+def test_a_commit_of_the_users_is_never_taken_for_the_scene_that_was_accepted(staged):
+    accepted = staged.scene.read_bytes()
+    staged.edit_by_hand(lambda: setattr(bpy.data.objects["Box"].location, "x", 5))
+    staged.git("commit", "--amend", "--no-edit", "scene.blend")
+    staged.scene.write_bytes(accepted)
+    assert [change["name"] for change in staged.ok("diff")["changes"]] == ["Box"]
+    assert staged.refused("wrong-state", "checkpoint")["details"]["paths"] == ["scene.blend"]
+
+
+@pytest.mark.parametrize("join", ["merge", "rebase"])
+def test_branches_that_both_edited_the_scene_are_not_joined(project, join):
+    project.apply(cube("Box"))
+    project.git("switch", "-c", "side")
+    project.apply(MOVE)
+    project.git("switch", "main")
+    project.apply(MOVE, MOVE)
+    project.git(join, "side", check=False)
+    for verb in (["status"], ["apply", ROOT / "examples/box.json"]):
+        assert "in progress" in project.refused("git", *verb)["message"]
+    project.git(join, "--abort")
+    assert x_of(project) == 2
+    project.assert_sound()
+
+
+@pytest.mark.parametrize(("side", "x"), [("--ours", 2), ("--theirs", 3)])
+def test_a_conflict_is_settled_by_taking_one_side_whole(project, side, x):
+    project.apply(cube("Box"))
+    project.git("switch", "-c", "side")
+    for _ in range(3):
+        project.apply(MOVE)
+    project.git("switch", "main")
+    project.apply(MOVE, MOVE)
+    project.git("merge", "side", check=False)
+    project.git("checkout", side, "--", ".")
+    project.git("commit", "-am", "Merge")
+    project.assert_sound()
+    project.apply(MOVE)
+    project.ok("revert")
+    assert x_of(project) == x
     project.assert_sound()
 
 

@@ -51,7 +51,7 @@ def test_a_harmless_action_passes(guarded, monkeypatch, name):
 
 
 def test_a_refusal_names_the_other_users_of_shared_data(guarded, monkeypatch):
-    sabotage(monkeypatch, guard_edits.shared_material_via_target)
+    sabotage(monkeypatch, guard_edits.VIOLATIONS["shared_material_via_target"])
     reply = guarded.rejects("out-of-scope", TOUCH_TARGET)
     assert 'changed material "SharedMat"' in reply["message"]
     assert "also used by: Bystander" in reply["message"]
@@ -74,9 +74,9 @@ def test_a_refusal_names_the_other_users_of_shared_data(guarded, monkeypatch):
 )
 def test_what_a_declaration_brings(guarded, monkeypatch, flags, passes, fails):
     guarded.ok("extend", *flags)
-    sabotage(monkeypatch, getattr(guard_edits, fails))
+    sabotage(monkeypatch, guard_edits.VIOLATIONS[fails])
     guarded.rejects("out-of-scope", TOUCH_TARGET)
-    sabotage(monkeypatch, getattr(guard_edits, passes))
+    sabotage(monkeypatch, guard_edits.VIOLATIONS[passes])
     assert guarded.apply(TOUCH_TARGET)["changes"]
 
 
@@ -100,7 +100,8 @@ def scripted(guarded_template, tmp_path_factory):
 def test_a_script_meets_the_same_gate(scripted, name):
     # An earlier script may have left a selection, which Edit Mode would take along.
     run = f"def run(ctx):\n    bpy.ops.object.select_all(action='DESELECT')\n    {name}()"
-    source = f"{inspect.getsource(guard_edits)}\n{run}".encode()
+    edit = inspect.getsource((guard_edits.VIOLATIONS | guard_edits.HARMLESS)[name])
+    source = f"import bpy, bmesh\n{edit}\n{run}".encode()
     reply = scripted.reply("exec", "-", "--apply", stdin=source)
     assert reply.get("code") == ("out-of-scope" if name in guard_edits.VIOLATIONS else None), reply
     if name.startswith("target_"):

@@ -1,4 +1,5 @@
 import asyncio
+import fcntl
 import json
 import os
 import re
@@ -138,12 +139,24 @@ def test_long_work_reports_is_polled_and_can_be_cancelled(project):
             )
             began = time.monotonic()
             assert "render" in (await ok(client, "status"))["busy"]
-            assert time.monotonic() - began < 5
+            assert time.monotonic() - began < 1
             assert await code(client, "job", job=started.structured_content["data"]["job"], cancel=True) == "cancelled"
             assert not (await ok(client, "status")).get("busy")
 
     asyncio.run(run())
     assert (len(reports) > 1, (project.root / "renders/a.mp4").exists()) == (True, False)
+
+
+def test_work_that_is_still_queued_when_its_client_goes_does_not_run(project):
+    async def run():
+        async with connect(project, BLENDGATE_MCP_WAIT_SECONDS="0.3") as client:
+            return await ok(client, "apply", operations=[cube("Late")])
+
+    with (project.root / ".blendgate/local/lock").open("w") as another_call:
+        fcntl.flock(another_call, fcntl.LOCK_EX)
+        assert asyncio.run(run())["running"]
+    project.apply(cube("Next"))
+    assert list(project.objects()) == ["Next"]
 
 
 def test_the_server_outlives_bad_messages(project):

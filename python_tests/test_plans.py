@@ -88,6 +88,47 @@ def test_a_check_command_runs_only_once_confirmed_and_outranks_the_claim(folder)
     assert submit(here, 1, FAIL)["machine_checked"]
 
 
+def test_a_unit_is_handed_out_together_and_each_step_gives_its_evidence(folder):
+    here = planned(folder(), step(1), step(2, depends_on=[1]), step(3))
+    here.ok("plan", "unit", payload={"seqs": [1, 2]})
+    handed = here.ok("plan", "step")
+    assert (handed["step"]["seq"], [each["seq"] for each in handed["unit"]]) == (1, [2])
+    assert [submit(here, seq, PASS)["step"]["seq"] for seq in (1, 2)] == [2, 3]
+
+
+def test_a_step_is_amended_until_it_has_a_submission_and_never_into_a_cycle(folder):
+    here = planned(folder(), step(1), step(2, depends_on=[1]))
+    assert "cycle" in here.refused("invalid-input", "plan", "amend", payload={"seq": 1, "depends_on": [2]})["message"]
+    here.ok("plan", "amend", payload={"seq": 1, "acceptance": "It shines"})
+    assert here.ok("plan", "step")["step"]["acceptance"] == "It shines"
+    submit(here, 1, FAIL)
+    here.refused("wrong-state", "plan", "amend", payload={"seq": 1, "acceptance": "Anything"})
+
+
+@pytest.mark.parametrize(
+    ("advance", "after_pass", "after_failure"),
+    [("pause_each", None, 2), ("pause_on_failure", 2, 2), ("pause_at_end", 2, 3)],
+)
+def test_the_advance_policy_says_what_follows_a_pass_and_a_failure(folder, advance, after_pass, after_failure):
+    here = planned(folder(), step(1), step(2), step(3), advance=advance)
+    here.ok("plan", "step")
+    assert (submit(here, 1, PASS)["step"] or {}).get("seq") == after_pass
+    here.ok("plan", "confirm", "--yes")
+    here.ok("plan", "step")
+    assert submit(here, 2, FAIL)["step"]["seq"] == after_failure
+
+
+def test_the_final_check_brings_back_a_step_that_no_longer_holds(project):
+    wanted = {"scope": {"objects": ["A"]}, "expect": [{"check": "exists", "object": "A"}]}
+    planned(project, step(1, **wanted), final_check=True).ok("plan", "step")
+    assert "plan submit" in project.reply("apply", payload=cube("A"))["instruction"]
+    submit(project, 1, PASS)
+    project.ok("revert")
+    project.ok("plan", "confirm", "--yes")
+    assert project.ok("plan", "finalize")["stage"] == "running"
+    assert "no longer holds" in project.ok("plan", "step")["step"]["last_failure"]
+
+
 def test_the_example_room_runs_as_a_plan(project):
     planned(project, *json.loads((ROOT / "examples/room/plan.json").read_text())["steps"])
     for seq, batch in enumerate(["1-shell", "2-furniture", "3-shots"], 1):

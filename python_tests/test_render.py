@@ -2,14 +2,12 @@ import json
 import os
 import signal
 import subprocess
-import wave
 from pathlib import Path
 
 import bpy
 import pytest
-from harness import PYTHON, STAGE, load, op, save, sha256, wait_for
+from harness import BLENDER, PYTHON, STAGE, frame_count, load, op, save, sha256, tone, wait_for
 from PIL import Image
-from test_scripts import frame_count
 
 
 @pytest.fixture
@@ -56,9 +54,6 @@ def test_the_count_is_exact_with_a_step_layers_and_motion_blur(shot):
 def test_a_master_scene_keeps_its_sound(shot):
     from blendgate import compat
 
-    with wave.open(str(shot.root.parent / "tone.wav"), "w") as sound:
-        sound.setparams((1, 2, 8000, 0, "NONE", ""))
-        sound.writeframes(bytes(range(200)) * 80)
     load(shot.scene)
     master, played = bpy.data.scenes.new("Master"), bpy.context.scene
     master.render.resolution_x, master.render.resolution_y, master.frame_end = 64, 48, 4
@@ -66,12 +61,36 @@ def test_a_master_scene_keeps_its_sound(shot):
     strips.new_scene("Shot", played, 1, 1)
     if not bpy.app.build_options.audaspace:
         pytest.skip("this Blender has no sound")
-    strips.new_sound("Tone", str(shot.root.parent / "tone.wav"), 2, 1)
+    strips.new_sound("Tone", str(tone(shot.root.parent / "tone.wav")), 2, 1)
     video = shot.ok(
         "render", save(shot.root.parent / "master.blend"), "--scene", "Master", "-o", shot.root.parent / "cut.mp4"
     )["path"]
     assert (frame_count(video), sorted(set(rendered(shot)))) == (4, [(done, 4) for done in range(5)])
     assert "Audio: aac" in subprocess.run(["ffprobe", video], capture_output=True, text=True).stderr
+
+
+@pytest.mark.skipif(not bpy.app.build_options.audaspace, reason="this Blender has no sound")
+def test_a_speaker_is_heard_and_stepped_frames_keep_time_with_it(shot):
+    path = shot.ok("intake", tone(shot.root.parent / "tone.wav"), "--own")["assets"][0]["path"]
+    shot.apply(op("import_audio", name="Radio", path=path))
+    video = shot.ok("render", "-o", "renders/a.mp4", "--frames", "1-12:4")["path"]
+    words = ["ffmpeg", "-i", video, "-af", "volumedetect", "-f", "null", "-"]
+    loudest = subprocess.run(words, capture_output=True, text=True).stderr.split("max_volume:")[1].split()[0]
+    assert (frame_count(video), float(loudest) > -60) == (12, True)
+
+
+def test_plain_blender_reports_an_animation_once_the_extension_is_on(shot):
+    shot.apply(op("render_settings", frame_end=3))
+    shot.env["BLENDER_USER_RESOURCES"] = str(shot.root.parent / "user")
+    shot.ok("setup", "blender")
+    as_module = (
+        "import bpy, os, sys; bpy.ops.wm.read_userpref(); bpy.ops.wm.open_mainfile(filepath=sys.argv[1]); "
+        "bpy.context.scene.render.filepath = sys.argv[2]; bpy.ops.render.render(animation=True); os._exit(0)"
+    )
+    frames = f"{shot.root.parent}/plain/"
+    words = ["-c", as_module, shot.scene, frames] if BLENDER == PYTHON else ["-b", shot.scene, "-o", frames, "-a"]
+    subprocess.run([BLENDER, *words], env={**os.environ, **shot.env}, check=True, timeout=60)
+    assert sorted(set(rendered(shot))) == [(done, 3) for done in range(4)]
 
 
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL])

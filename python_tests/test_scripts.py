@@ -1,15 +1,8 @@
 import json
 import socket
-import subprocess
-import textwrap
 
 import pytest
-from harness import STAGE, is_running, sha256, wait_for
-from PIL import Image
-
-
-def script(body):
-    return ("def run(ctx):\n" + textwrap.indent(textwrap.dedent(body), "    ")).encode()
+from harness import STAGE, is_running, script, sha256, wait_for
 
 
 @pytest.fixture
@@ -127,86 +120,9 @@ def test_a_script_edits_the_scene_only_within_the_change(scripted):
     scripted.assert_sound()
 
 
-def test_a_broken_ifc_is_named(folder):
-    here = folder()
-    for content in (b"", b"ISO-10303-21;\nHEADER;\nFILE_SCHEMA(('IFC4'));\nENDSEC;\nDATA;\n#1=IFC"):
-        (here.root / "bad.ifc").write_bytes(content)
-        assert (
-            "bad.ifc" in here.refused("invalid-file", "exec", "-", "--ifc", "bad.ifc", stdin=script("pass"))["message"]
-        )
-
-
-def test_a_real_ifc_imports_at_its_true_size(folder, corpus_ifc):
-    geom = pytest.importorskip("ifcopenshell.geom")
-    import ifcopenshell
-    import numpy as np
-
-    body = """
-        points = [obj.matrix_world @ vertex.co for obj in ctx.elements() for vertex in obj.data.vertices]
-        return [[pick(point[axis] for point in points) for axis in range(3)] for pick in (min, max)]
-    """
-    done = folder().ok("exec", "-", "--ifc", corpus_ifc, stdin=script(body))
-    settings = geom.settings()
-    settings.set("use-world-coords", True)
-    shapes = geom.iterate(settings, ifcopenshell.open(corpus_ifc), 2, exclude=["IfcOpeningElement", "IfcSpace"])
-    points = np.concatenate([np.array(shape.geometry.verts).reshape(-1, 3) for shape in shapes])
-    assert np.array(done["result"]) + done["ifc"]["shift"] == pytest.approx(
-        np.array([points.min(axis=0), points.max(axis=0)]), abs=1e-3
-    )
-    assert sum(done["ifc"]["by_class"].values()) == done["ifc"]["imported"]
-
-
-def frame_count(video):
-    words = [
-        "ffprobe",
-        "-v",
-        "error",
-        "-count_frames",
-        "-select_streams",
-        "v",
-        "-show_entries",
-        "stream=nb_read_frames",
-        "-of",
-        "csv=p=0",
-        video,
-    ]
-    return int(subprocess.run(words, capture_output=True, text=True, check=True).stdout.strip(",\n"))
-
-
-def test_the_construction_recipe_shows_its_progress_while_it_runs(folder, corpus):
-    here, seen = folder(), []
-    here.env["AWARE_PROGRESS_FILE"] = str(progress := here.root / "progress")
-    progress.touch()
-    args = '{"frames": 8, "size": [160, 90], "samples": 2}'
-    process = here.start("exec", "construction", "--ifc", corpus / "ifc/duplex.ifc", "--args", args)
-
-    def watch():
-        records = [json.loads(line)["$aware-progress"] for line in progress.read_text().split("\n")[:-1]]
-        seen.extend([record["done"] for record in records if record["phase"] == "render"][-1:])
-        return process.poll() is not None
-
-    wait_for(watch, 200)
-    assert (process.returncode, seen == sorted(seen), seen[-1], len(set(seen)) > 3) == (0, True, 8, True)
-    assert frame_count(here.root / "output/construction.mp4") == 8
-
-
-@pytest.mark.parametrize("recipe", ["construction", "fly-through", "sun-study", "exploded"])
-def test_each_recipe_makes_its_video(folder, corpus, recipe):
-    args = '{"frames": 2, "size": [64, 36], "samples": 1}'
-    result = folder().ok("exec", recipe, "--ifc", corpus / "ifc/simple_house_schedule.ifc", "--args", args)["result"]
-    assert (frame_count(result["video"]), result.get("order", "schedule")) == (2, "schedule")
-
-
-def test_the_changes_recipe_finds_a_new_guid(folder, corpus):
-    here, old = folder(), corpus / "ifc/simple_house_schedule.ifc"
-    guid = old.read_text().split("=IFCWALL('")[1][:22]
-    (here.root / "new.ifc").write_text(old.read_text().replace(guid, "0" * 22))
-    result = here.ok(
-        "exec", "changes", "--ifc", "new.ifc", "--input", old, "--args", '{"size": [64, 36], "samples": 1}'
-    )["result"]
-    assert (result["added"], result["removed"], result["changed"], Image.open(result["picture"]).size) == (
-        ["0" * 22],
-        [guid],
-        [],
-        (64, 36),
-    )
+def test_without_confinement_the_user_approves_each_source_once(scripted):
+    scripted.env["BLENDGATE_CONFINE"] = "off"
+    assert "unconfined" in scripted.refused("needs-user", "exec", "-", stdin=script("return 41"))["message"]
+    assert not scripted.ok("exec", "-", "--yes", stdin=script("return 41"))["receipt"]["confined"]
+    assert scripted.ok("exec", "-", stdin=script("return 41"))["result"] == 41
+    scripted.refused("needs-user", "exec", "-", stdin=script("return 42"))

@@ -11,6 +11,7 @@ __all__ = [
     "EXTENSION_MANIFEST",
     "Conversation",
     "CoreError",
+    "Listing",
     "Reporter",
     "Server",
     "Surveyor",
@@ -46,6 +47,11 @@ class Conversation:
     def fail(self, refusal: str) -> None: ...
     def progress(self, record: str) -> None: ...
     def close(self) -> None: ...
+
+@final
+class Listing:
+    def __new__(cls, scenes: str) -> Self: ...
+    def select(self, query: str) -> str: ...
 
 @final
 class Server:

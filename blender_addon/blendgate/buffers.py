@@ -26,6 +26,11 @@ def check_layout() -> None:
         raise Refusal("blender-mismatch", message, "update Blendgate")
 
 
+def forget_copies() -> None:
+    """Call once Rust has read the buffers."""
+    _copies.clear()
+
+
 def _copy_of_edges(mesh: Any) -> int:
     """In Edit Mode the corners' edges have no address to ask for."""
     key = mesh.as_pointer()

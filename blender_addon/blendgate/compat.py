@@ -10,6 +10,11 @@ SKY = "MULTIPLE_SCATTERING" if VERSION >= (5, 0) else "NISHITA"
 NAME_BYTES = 255 if VERSION >= (5, 0) else 63
 
 
+def fitting(name: str) -> str:
+    """A name of our own making, cut at a whole character."""
+    return name.encode()[: NAME_BYTES - 4].decode(errors="ignore")
+
+
 def uses_nodes(owner: Any) -> bool:
     return owner.node_tree is not None and (VERSION >= (5, 0) or owner.use_nodes)
 
@@ -53,11 +58,9 @@ def fcurves(owner: Any) -> Any:
     return next((bag.fcurves for bag in bags if bag), ())
 
 
-def still_format(scene: Any) -> list[tuple[Any, str, Any]]:
-    """The settings, in order, that make a scene write 8-bit PNG."""
-    settings = scene.render.image_settings
-    media = [(settings, "media_type", "IMAGE")] if VERSION >= (5, 0) else []
-    return [*media, (settings, "file_format", "PNG"), (settings, "color_depth", "8")]
+def output_format(media: str, name: str) -> dict[str, str]:
+    """The image settings, in order, that make a scene write this format."""
+    return {**({"media_type": media} if VERSION >= (5, 0) else {}), "file_format": name}
 
 
 def has_denoiser() -> bool:

@@ -33,9 +33,8 @@ class Refusal(Exception):
             )
         return cls("internal", f"Blendgate hit a fault of its own: {error!r}", "try again, and report it")
 
-    def json(self) -> str:
-        fields = {"code": self.code, "message": self.message, "instruction": self.instruction, "details": self.details}
-        return json.dumps(fields)
+    def fields(self) -> dict[str, Any]:
+        return {"code": self.code, "message": self.message, "instruction": self.instruction, "details": self.details}
 
 
 class Fault(Exception):

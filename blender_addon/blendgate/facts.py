@@ -7,6 +7,7 @@ from typing import Any
 import bpy
 
 from . import _core, buffers, compat
+from .scenes import strips_of
 from .temporary import Temporary, depsgraph, rendered, revealed
 
 Facts = dict[str, Any]
@@ -17,7 +18,9 @@ _MADE_INTO_MESHES = {"CURVE", "SURFACE", "FONT", "META"}
 def all_mesh_facts(meshes: Iterable[Any], deep: bool = False) -> list[Facts]:
     """The counts of many meshes, in one parallel pass."""
     buffers.check_layout()
-    return _core.mesh_counts([buffers.of(mesh) for mesh in list(meshes)], deep)
+    counts = _core.mesh_counts([buffers.of(mesh) for mesh in list(meshes)], deep)
+    buffers.forget_copies()
+    return counts
 
 
 def mesh_facts(mesh: Any, deep: bool = False) -> Facts:
@@ -28,9 +31,24 @@ def mesh_facts(mesh: Any, deep: bool = False) -> Facts:
 def scene_facts(scene: Any = None, deep: bool = False) -> Facts:
     """One scene's settings and objects; by default the current scene's."""
     scene = scene or bpy.context.scene
+    objects = _measured(scene, list(scene.objects), deep)
+    faces = sum(obj["mesh"]["faces"] for obj in objects if obj["mesh"])
+    return {**_settings(scene), "object_count": len(objects), "face_count": faces, "objects": objects}
+
+
+def facts_about(scene: Any, patterns: Iterable[str]) -> Facts:
+    """Like `scene_facts`, with only the name and type of each object that no pattern matches."""
+    by_name = {obj.name_full: obj for obj in scene.objects}
+    names = sorted(by_name)
+    wanted = {name for pattern in patterns for name in _core.matching(pattern, names)}
+    measured = {facts["name"]: facts for facts in _measured(scene, [by_name[name] for name in wanted], deep=False)}
+    objects = [measured.get(name) or {"name": name, "type": by_name[name].type} for name in names]
+    return {**_settings(scene), "object_count": len(objects), "face_count": 0, "objects": objects}
+
+
+def _measured(scene: Any, originals: list[Any], deep: bool) -> list[Facts]:
     with revealed(scene) as hidden, Temporary() as temporary:
         graph = depsgraph(scene)
-        originals = list(scene.objects)
         evaluated = [obj.evaluated_get(graph) for obj in originals]
         left_out = [index for index, obj in enumerate(evaluated) if not obj.is_evaluated]
         if left_out:
@@ -44,9 +62,7 @@ def scene_facts(scene: Any = None, deep: bool = False) -> Facts:
             for index in left_out:
                 evaluated[index] = originals[index].evaluated_get(aside_graph)
                 hidden.add(originals[index].name_full)
-        objects = _objects(scene, graph, list(zip(originals, evaluated, strict=True)), hidden, deep)
-    faces = sum(obj["mesh"]["faces"] for obj in objects if obj["mesh"])
-    return {**_settings(scene), "object_count": len(objects), "face_count": faces, "objects": objects}
+        return _objects(scene, graph, list(zip(originals, evaluated, strict=True)), hidden, deep)
 
 
 def _numbers(values: Iterable[float]) -> list[float]:
@@ -139,7 +155,7 @@ def _strip(strip: Any) -> Facts:
 
 
 def _settings(scene: Any) -> Facts:
-    render, view, editor = scene.render, scene.view_settings, scene.sequence_editor
+    render, view = scene.render, scene.view_settings
     return {
         "name": scene.name,
         "camera": scene.camera and scene.camera.name_full,
@@ -158,5 +174,5 @@ def _settings(scene: Any) -> Facts:
             "exposure": round(view.exposure, 6),
             "gamma": round(view.gamma, 6),
         },
-        "strips": [_strip(strip) for strip in compat.strips(editor, nested=True)] if editor else [],
+        "strips": [_strip(strip) for strip in strips_of(scene)],
     }

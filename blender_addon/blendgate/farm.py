@@ -12,6 +12,8 @@ from pathlib import Path
 from typing import Any
 
 from . import _core
+from .errors import Refusal
+from .scripting.store import file_of
 
 _LARGEST_RANGE = 8
 
@@ -55,7 +57,7 @@ def _render_range(
             raise RuntimeError(
                 f"the scene finds {len(absent)} of its files by an absolute path; make its paths relative"
             )
-        return {frame: Path(folder, ".frames", f"{frame:04}.png").read_bytes() for frame in frames}
+        return {frame: file_of(Path(folder, ".frames"), frame).read_bytes() for frame in frames}
 
 
 def _ranges(frames: list[int], size: int) -> list[list[int]]:
@@ -96,7 +98,7 @@ def _spread(plan: dict[str, Any]) -> None:
             for frame, png in frames.items():
                 with tempfile.NamedTemporaryFile(dir=plan["folder"], delete=False) as file:
                     file.write(png)
-                os.replace(file.name, Path(plan["folder"], f"{frame:04}.png"))
+                os.replace(file.name, file_of(Path(plan["folder"]), frame))
                 done += 1
                 reporter.report("render", done, plan["total"], f"frame {frame}")
 
@@ -111,14 +113,7 @@ def main(folder: Path) -> None:
             if isinstance(error, ImportError)
             else "check the cluster; finished frames are kept"
         )
-        ended = {
-            "failed": {
-                "code": "operation-failed",
-                "message": f"the farm failed: {error}",
-                "instruction": instruction,
-                "details": {},
-            }
-        }
+        ended = {"failed": Refusal("operation-failed", f"the farm failed: {error}", instruction).fields()}
     (folder / "result.json").write_text(json.dumps(ended))
 
 

@@ -27,7 +27,7 @@ def main(folder: str) -> None:
     try:
         ended = {"done": {**functions[job["function"]](**job["arguments"]), "blender": bpy.app.version_string}}
     except Exception as error:
-        ended = {"failed": json.loads(Refusal.of(error).json())}
+        ended = {"failed": Refusal.of(error).fields()}
     Path(folder, "result.json").write_text(json.dumps(ended))
     sys.stdout.flush()
     # Neither a large scene nor a thread that a script left may hold up the answer.

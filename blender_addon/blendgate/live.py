@@ -74,6 +74,7 @@ class LiveSession(Session):
 
     def hold(self, source: Source) -> None:
         self._demand_idle()
+        self._listings.clear()
         if self._held is None or source["version"] != self._held["version"]:
             if self.unsaved():
                 message = "the scene file has changed on disk, and the open window has unsaved edits too"

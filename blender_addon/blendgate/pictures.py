@@ -8,7 +8,7 @@ import bpy
 from . import compat, studio
 from .errors import Refusal, blender_text
 from .progress import samples_in
-from .survey import plays_strips
+from .scenes import played_by, plays_strips
 from .temporary import Temporary
 
 Progress = Callable[[str, int, int, str], None]
@@ -17,29 +17,14 @@ _LOOK_SAMPLES = 4
 _STUDIO_SAMPLES = 3
 
 
-def demand_camera(scene: Any) -> None:
-    if scene.camera is None and not plays_strips(scene):
-        raise Refusal("wrong-state", f"scene {scene.name} has no camera", "apply create_camera and set_camera")
-
-
-def shown_scenes(scene: Any) -> list[Any]:
-    """A scene, and those that its strips play."""
-    found = [scene]
-    for each in found:
-        strips = compat.strips(each.sequence_editor, nested=True) if plays_strips(each) else ()
-        found += {strip.scene for strip in strips if strip.type == "SCENE" and strip.scene} - set(found)
-    return found
-
-
 def prepare(temporary: Temporary, scene: Any) -> None:
     """Makes a scene render on this machine, to 8-bit PNG, and write nothing of its own."""
     settings = scene.render.image_settings
     # A change of format resets these, so they are put back last.
     for name in ("color_depth", "color_mode", "file_format"):
         temporary.callback(setattr, settings, name, getattr(settings, name))
-    for owner, name, value in compat.still_format(scene):
-        temporary.set(owner, **{name: value})
-    for each in shown_scenes(scene):
+    temporary.set(settings, **compat.output_format("IMAGE", "PNG"), color_depth="8")
+    for each in played_by(scene):
         if not compat.has_denoiser():
             temporary.set(each.cycles, use_denoising=False)
         tree = compat.compositor(each)
@@ -121,7 +106,7 @@ def look(
         for view in views:
             with Temporary() as temporary:
                 is_plain = view == "camera" and not any(marks.values())
-                for each in shown_scenes(scene):
+                for each in played_by(scene):
                     draft(temporary, each, _LOOK_SAMPLES if is_plain else _STUDIO_SAMPLES, denoise=is_plain)
                     temporary.set(each.render, resolution_x=width, resolution_y=height, resolution_percentage=100)
                 if not is_plain:

@@ -9,18 +9,13 @@ from typing import Any
 import bpy
 
 from . import _core, exporting, files, pictures, uses
-from .errors import Refusal, Unknown
+from .errors import Refusal
 from .facts import scene_facts
 from .operations import run
+from .scenes import demand_camera, scene_named
 from .survey import Survey, Terms
 
 Source = dict[str, str]
-
-
-def scene_named(name: str | None) -> Any:
-    if name is not None and name not in bpy.data.scenes:
-        raise Unknown("scene", name, bpy.data.scenes.keys())
-    return bpy.context.scene if name is None else bpy.data.scenes[name]
 
 
 def updated_blocks(graph: Any) -> list[str]:
@@ -50,6 +45,9 @@ class Session:
         self._surveyed = False
         # The file to go back to while an edit awaits `accept`.
         self._before_edit: Source | None = None
+        # A file to load as soon as the caller has gone.
+        self._coming: Source | None = None
+        self._listings: dict[tuple[str | None, bool], _core.Listing] = {}
 
     def converse(self, caller: _core.Conversation) -> None:
         self._caller = caller
@@ -65,6 +63,9 @@ class Session:
                 source, self._before_edit = self._before_edit, None
                 self.roll_back(source)
                 self.server.settle([])
+            elif self._coming:
+                source, self._coming = self._coming, None
+                self._warm_up(source)
             self.server.set_busy(None)
 
     def _answer(self, caller: _core.Conversation, name: str, arguments: dict[str, Any]) -> None:
@@ -78,7 +79,7 @@ class Session:
             refusal = Refusal.of(error)
             if refusal.code == "internal":
                 traceback.print_exc()
-            caller.fail(refusal.json())
+            caller.fail(json.dumps(refusal.fields()))
 
     def note_updates(self, graph: Any) -> bool:
         """Call from `depsgraph_update_post`. Says whether the guard flagged anything new."""
@@ -102,11 +103,18 @@ class Session:
 
     def release(self) -> None:
         self._held, self._saved_here, self._surveyed = None, False, False
+        self._listings.clear()
         self.survey.forget()
 
     def roll_back(self, source: Source) -> None:
-        """Reloads at once, so that the next request finds Blender warm."""
         self.release()
+        self._warm_up(source)
+
+    def reload(self, source: Source) -> None:
+        self._coming = source
+
+    def _warm_up(self, source: Source) -> None:
+        """So that the next request need not wait for the file."""
         try:
             self.hold(source)
             self._scan()
@@ -131,6 +139,7 @@ class Session:
         self.server.open_ticket(json.dumps(scope))
         self.survey.mark()
         self._before_edit, self._held, self._surveyed = self._held, None, False
+        self._listings.clear()
         painted = files.painted_images()
         result = run(operations, Path(root))
         files.pack_painted(except_for=painted)
@@ -155,9 +164,13 @@ class Session:
             files.load_empty()
         files.save_copy(to)
 
-    def facts(self, source: Source, scene: str | None, deep: bool) -> list[dict[str, Any]]:
+    def facts(self, source: Source, query: dict[str, Any]) -> str:
         self.hold(source)
-        return [scene_facts(each, deep) for each in ([scene_named(scene)] if scene else list(bpy.data.scenes))]
+        scene, deep = asked = query["scene"], query["deep"]
+        if asked not in self._listings:
+            scenes = [scene_named(scene)] if scene else list(bpy.data.scenes)
+            self._listings[asked] = _core.Listing(json.dumps([scene_facts(each, deep) for each in scenes]))
+        return self._listings[asked].select(json.dumps(query))
 
     def check(self, source: Source, scenes: list[str], terms: Terms) -> str:
         self.hold(source)
@@ -177,7 +190,7 @@ class Session:
         self.hold(source)
         chosen = [scene_named(name) for name in scenes]
         for scene in chosen:
-            pictures.demand_camera(scene)
+            demand_camera(scene)
         inspection = json.loads(self.check(source, scenes, terms))
         paths = [f"{folder}/{number}.png" for number in range(len(chosen))]
         rendered = [(scene_facts(scene), path) for scene, path in zip(chosen, paths, strict=True)]

@@ -9,7 +9,7 @@ import numpy as np
 from mathutils import Vector
 
 from . import _core, compat, framing, shading
-from .errors import Unknown
+from .scenes import all_matching
 from .temporary import Temporary, depsgraph, rendered, revealed
 
 _MARKS = {"changed": ("blue", (0.02, 0.25, 1.0, 1)), "faulty": ("red", (0.9, 0.02, 0.02, 1))}
@@ -93,12 +93,7 @@ def boxes_of(scene: Any) -> dict[Any, Any]:
 
 
 def _chosen(scene: Any, boxes: dict[Any, Any], patterns: list[str]) -> list[Any]:
-    names, chosen = [obj.name_full for obj in scene.objects], set()
-    for pattern in patterns:
-        matched = _core.matching(pattern, names)
-        if not matched:
-            raise Unknown("object", pattern, names)
-        chosen.update(matched)
+    chosen = all_matching(patterns, [obj.name_full for obj in scene.objects])
     objects = [obj for obj in scene.objects if obj.name_full in chosen]
     family = {*objects, *(child for obj in objects if obj not in boxes for child in obj.children_recursive)}
     points = [boxes[obj] for obj in family if obj in boxes]

@@ -8,7 +8,8 @@ import bpy
 from mathutils import Vector
 
 from . import _core, buffers, compat, shading, uses
-from .facts import scene_facts
+from .facts import facts_about
+from .scenes import plays_strips
 from .temporary import depsgraph, rendered, revealed
 
 Terms = tuple[Sequence[Any], Sequence[Any]]
@@ -53,10 +54,11 @@ class Survey:
         """Remembers the problems as they are, for `inspect` to compare with."""
         self._core.mark()
 
-    def inspect(self, scenes: list[str] | None, terms: Terms, current: str, facts: list[Any] | None = None) -> str:
-        if facts is None:
-            wanted = {expectation.get("scene") or current for expectation in terms[0]}
-            facts = [scene_facts(scene) for scene in bpy.data.scenes if scene.name in wanted]
+    def inspect(self, scenes: list[str] | None, terms: Terms, current: str) -> str:
+        patterns: dict[str, set[str]] = {}
+        for expectation in terms[0]:
+            patterns.setdefault(expectation.get("scene") or current, set()).add(str(expectation.get("object") or ""))
+        facts = [facts_about(scene, patterns[scene.name]) for scene in bpy.data.scenes if scene.name in patterns]
         return self._core.inspect(scenes, json.dumps(terms), json.dumps(facts), current)
 
     def _scan(self, scene: Any, missing: list[tuple[str, str]]) -> None:
@@ -99,6 +101,7 @@ class Survey:
             rows.append((number, key, matrix[0][:], matrix[1][:], matrix[2][:]))
 
         keys = self._core.learn(new_buffers)
+        buffers.forget_copies()
         for row, place, uid in pending:
             rows[row] = (rows[row][0], keys[place], *rows[row][2:])
             if uid is not None:
@@ -144,11 +147,6 @@ def _nature(obj: Any) -> int:
 def _is_keyed_to_move(obj: Any) -> bool:
     curves = [*compat.fcurves(obj), *obj.animation_data.drivers]
     return bool(obj.animation_data.nla_tracks) or any(curve.data_path.endswith("location") for curve in curves)
-
-
-def plays_strips(scene: Any) -> bool:
-    editor = scene.sequence_editor
-    return bool(scene.render.use_sequencer and editor and any(strip.type != "SOUND" for strip in compat.strips(editor)))
 
 
 def _camera(scene: Any, graph: Any) -> dict[str, Any] | None:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import bpy
 
-from . import compat
+from .scenes import strips_of
 
 
 class Use(NamedTuple):
@@ -72,7 +72,7 @@ def uses() -> Iterator[Use]:
             if block.users and stored not in ("", "<builtin>") and not in_memory and not _is_blenders_own(stored):
                 yield Use(block.name_full, stored, _paths(block))
     for scene in data.scenes:
-        for strip in compat.strips(scene.sequence_editor, nested=True) if scene.sequence_editor else ():
+        for strip in strips_of(scene):
             if strip.type == "MOVIE":
                 yield Use(strip.name, strip.filepath, [_absolute(strip.filepath)])
             elif strip.type == "IMAGE":

@@ -14,8 +14,8 @@ import bpy
 import numpy as np
 from mathutils import Matrix
 
+from ..compat import fitting
 from ..errors import Refusal
-from ..operations.batch import fitting
 from ..progress import report_progress
 from . import reading
 

@@ -8,7 +8,7 @@ import bpy
 
 from .. import compat
 from ..errors import Unknown
-from ..operations import materials
+from ..principled import paint
 
 PRESETS = ("clay", "realistic", "section-style")
 
@@ -51,7 +51,7 @@ def _surface_of(obj: Any) -> str:
 def surface(name: str, color: Sequence[float], roughness: float = 0.8, metallic: float = 0) -> Any:
     if (material := bpy.data.materials.get(name)) is None:
         material = bpy.data.materials.new(name)
-        materials.paint(material, {"color": color, "roughness": roughness, "metallic": metallic})
+        paint(material, {"color": color, "roughness": roughness, "metallic": metallic})
     return material
 
 

@@ -10,12 +10,14 @@ import bpy
 from mathutils import Matrix
 
 from .. import exif
+from ..compat import fitting
 from ..errors import Fault
 from ..exporting import operator_named
 from ..ifc import building, looks
+from ..principled import paint, shader_of
 from ..temporary import selection_kept
 from . import materials, staging
-from .batch import Batch, blocks, fitting, given, operation
+from .batch import Batch, blocks, given, operation
 
 _USD = ("wm.usd_import", {"set_frame_range": False})
 _IMPORTERS: dict[str, tuple[str, dict[str, Any]]] = {
@@ -85,21 +87,22 @@ def _import(batch: Batch, file: Path) -> list[Any]:
         operator_named(name)(filepath=str(file), **options)
     # The FBX importer sets the scene to the file's rate.
     render.fps, render.fps_base = rate
-    made = [obj for obj in bpy.data.objects if obj not in before]
-    shown = [
-        obj for obj in made if not any(group.name.startswith("glTF_not_exported") for group in obj.users_collection)
-    ]
-    bpy.data.batch_remove([group for group in bpy.data.collections if group not in groups])
+    made = [group for group in bpy.data.collections if group not in groups]
+    hidden = (group for group in bpy.data.collections if group.name.startswith("glTF_not_exported"))
+    left_out = before.union(*(group.objects for group in hidden))
+    shown = [obj for obj in bpy.data.objects if obj not in left_out]
+    bpy.data.batch_remove(made)
     return shown
 
 
 def _place_under(root: Any, objects: Sequence[Any], path: str) -> None:
     if not any(obj.type != "MESH" or obj.data.vertices for obj in objects):
         raise Fault(f"{path} holds nothing to import")
-    home = root.users_collection[0]
-    for obj in objects:
-        for other in obj.users_collection:
+    home, moving = root.users_collection[0], set(objects)
+    for other in (*bpy.data.collections, *(scene.collection for scene in bpy.data.scenes)):
+        for obj in moving.intersection(other.objects):
             other.objects.unlink(obj)
+    for obj in objects:
         home.objects.link(obj)
         if obj.parent is None:
             obj.parent = root
@@ -140,11 +143,24 @@ def import_ifc(batch: Batch, path: str, look: str = "realistic", **fields: Any) 
     root["ifc_left_out"] = "\n".join(f"{each['guid']} {each['class']}: {each['reason']}" for each in report["left_out"])
 
 
+def _speaker(scene: Any, name: str) -> Any:
+    """A speaker is silent without a sound clip, and only the operator can give it one."""
+    layer = scene.view_layers[0]
+    with selection_kept(layer), bpy.context.temp_override(scene=scene, view_layer=layer):
+        bpy.ops.object.speaker_add(location=(0, 0, 0), rotation=(0, 0, 0))
+        obj = layer.objects.active
+    for home in obj.users_collection:
+        home.objects.unlink(obj)
+    obj.name = obj.data.name = name
+    obj.animation_data.nla_tracks[0].strips[0].frame_start_ui = scene.frame_start
+    return obj
+
+
 @operation
-def import_audio(batch: Batch, path: str, volume: float | None = None, **fields: Any) -> None:
+def import_audio(batch: Batch, path: str, name: str, volume: float | None = None, **fields: Any) -> None:
     with _bringing(batch):
         sound = bpy.data.sounds.load(str(_file(batch, path)), check_existing=True)
-        given(batch.add(bpy.data.speakers.new, **fields).data, sound=sound, volume=volume)
+        given(batch.add_made(lambda: _speaker(batch.scene, name), name, **fields).data, sound=sound, volume=volume)
 
 
 @operation
@@ -182,8 +198,8 @@ def image_texture(
 ) -> None:
     image, material = _image(batch, path), materials.named(batch, name, objects)
     given(image.colorspace_settings, name=color_space)
-    materials.paint(material, surface)
-    shader, tree = materials.shader_of(material), material.node_tree
+    paint(material, surface)
+    shader, tree = shader_of(material), material.node_tree
     texture = tree.nodes.new("ShaderNodeTexImage")
     texture.image, texture.location = image, (shader.location.x - 320, shader.location.y)
     for link in shader.inputs["Base Color"].links:

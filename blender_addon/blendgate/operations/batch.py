@@ -7,7 +7,6 @@ from typing import Any, TypeVar
 import bpy
 from mathutils import Euler
 
-from .. import compat
 from ..errors import Fault, Unknown, quoted
 
 Triple = Sequence[float]
@@ -63,11 +62,6 @@ def demand_free(kind: str, name: str) -> None:
         raise Fault(f"the name {quoted(name)} is taken by another {kind.replace('_', ' ')}")
 
 
-def fitting(name: str) -> str:
-    """A name of our own making, cut at a whole character."""
-    return name.encode()[: compat.NAME_BYTES - 4].decode(errors="ignore")
-
-
 def given(owner: Any, **values: Any) -> None:
     """Sets the values that the payload gave."""
     for name, value in values.items():
@@ -93,6 +87,16 @@ def set_rotation(obj: Any, rotation: Euler) -> None:
         obj.rotation_euler = (
             rotation if obj.rotation_mode == "XYZ" else rotation.to_matrix().to_euler(obj.rotation_mode)
         )
+
+
+def shares_data(obj: Any) -> bool:
+    return bool(obj.data.users - obj.data.use_fake_user > 1 or obj.data.library)
+
+
+def own_data(obj: Any) -> None:
+    """Linked copies keep their shape when one of them is reshaped."""
+    if shares_data(obj):
+        obj.data = obj.data.copy()
 
 
 def discard(obj: Any) -> None:
@@ -131,19 +135,17 @@ class Batch:
         in_scene = self.scene.objects.get(obj.name) == obj
         return self.scene if in_scene else next(iter(obj.users_scene), self.scene)
 
-    def add(
-        self,
-        make_data: Callable[[str], Any],
-        name: str,
-        parent: str | None = None,
-        collection: str | None = None,
-        **pose: Any,
-    ) -> Any:
+    def add(self, make_data: Callable[[str], Any], name: str, **fields: Any) -> Any:
         """Makes an object from the fields that all creating operations take."""
+        return self.add_made(lambda: bpy.data.objects.new(name, make_data(name)), name, **fields)
+
+    def add_made(
+        self, make: Callable[[], Any], name: str, parent: str | None = None, collection: str | None = None, **pose: Any
+    ) -> Any:
+        """`make` gives an object of that name that is in no collection."""
         demand_free("object", name)
         home = self.scene.collection if collection is None else editable("collection", collection)
-        above = parent and find("object", parent)
-        obj = bpy.data.objects.new(name, make_data(name))
+        above, obj = parent and find("object", parent), make()
         given(obj, parent=above)
         set_pose(obj, **pose)
         home.objects.link(obj)

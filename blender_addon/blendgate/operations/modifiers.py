@@ -5,9 +5,10 @@ from typing import Any
 
 import bpy
 
+from ..compat import fitting
 from ..errors import Fault, quoted
 from . import graphs, properties
-from .batch import Batch, fitting, operation
+from .batch import Batch, operation, own_data
 
 # As `model::operation::MAX_FACES`.
 MAX_FACES = 20_000_000
@@ -36,12 +37,6 @@ def demand_affordable(obj: Any) -> None:
             modifier.show_viewport = False
         # A fault would let the batch go on, and a later operation might evaluate this one.
         raise OverflowError(f"{quoted(obj.name)} would have about {faces:.0f} faces, and the limit is {MAX_FACES}")
-
-
-def own_data(obj: Any) -> None:
-    """Linked copies keep their shape when one of them is reshaped."""
-    if obj.data.users - obj.data.use_fake_user > 1 or obj.data.library:
-        obj.data = obj.data.copy()
 
 
 def apply_modifier(batch: Batch, obj: Any, modifier: Any) -> None:

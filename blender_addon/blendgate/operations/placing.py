@@ -8,8 +8,9 @@ import bpy
 import numpy as np
 from mathutils import Matrix, Vector
 
-from .. import _core, framing
-from ..errors import Fault, Unknown, quoted
+from .. import framing
+from ..errors import Fault, quoted
+from ..scenes import all_matching
 from . import space
 from .batch import Batch, Triple, demand_free, find, operation, set_pose
 from .organising import copy_object
@@ -99,11 +100,7 @@ def look_at(batch: Batch, name: str, target: Any) -> None:
 def frame_objects(
     batch: Batch, name: str, objects: Sequence[str], direction: Triple | None = None, margin: float = 0.08
 ) -> None:
-    names, chosen = batch.scene.objects.keys(), set()
-    for pattern in objects:
-        if not (matched := _core.matching(pattern, names)):
-            raise Unknown("object", pattern, names)
-        chosen.update(matched)
+    chosen = all_matching(objects, batch.scene.objects.keys())
     framed = [obj for obj in batch.scene.objects if obj.name in chosen and obj.name != name]
     solid = [obj for obj in framed if obj.type not in ("CAMERA", "LIGHT")] or framed
     if not solid:

@@ -6,6 +6,7 @@ import bpy
 
 from .. import compat
 from ..errors import Fault, quoted
+from ..scenes import played_by, strips_of
 from ..temporary import Temporary
 from .batch import Batch, demand_free, discard, editable, find, operation
 from .staging import set_camera
@@ -20,11 +21,6 @@ def _contents(scene: Any) -> set[tuple[str, Any]]:
         *(("object", obj) for obj in scene.objects),
         *(("collection", each) for each in scene.collection.children_recursive),
     }
-
-
-def _scene_strips(scene: Any) -> list[Any]:
-    editor = scene.sequence_editor
-    return [strip for strip in compat.strips(editor, nested=True) if strip.type == "SCENE"] if editor else []
 
 
 @operation
@@ -67,8 +63,8 @@ def delete_scene(batch: Batch, name: str) -> None:
     if not others:
         raise Fault("the last scene cannot be deleted")
     for other in others:
-        for strip in _scene_strips(other):
-            if strip.scene == scene:
+        for strip in strips_of(other):
+            if strip.type == "SCENE" and strip.scene == scene:
                 raise Fault(f"the strip {quoted(strip.name)} of scene {quoted(other.name)} plays {quoted(name)}")
     own = _contents(scene).difference(*map(_contents, others))
     for kind, block in own:
@@ -90,10 +86,7 @@ def scene_strip(
     batch: Batch, source: str, channel: int, frame_start: int, name: str | None = None, frame_end: int | None = None
 ) -> None:
     scene, played = batch.scene, find("scene", source)
-    reached = [played]
-    for each in reached:
-        reached += {strip.scene for strip in _scene_strips(each) if strip.scene} - set(reached)
-    if scene in reached:
+    if scene in played_by(played, follows=bool):
         raise Fault(f"scene {quoted(scene.name)} would play itself")
     strips = compat.strips(scene.sequence_editor or scene.sequence_editor_create())
     if name and name in strips:

@@ -7,8 +7,8 @@ import bpy
 
 from ..errors import Fault, quoted
 from . import meshes
-from .batch import Batch, Triple, find, given, operation
-from .modifiers import apply_modifier, own_data
+from .batch import Batch, Triple, find, given, operation, own_data
+from .modifiers import apply_modifier
 from .organising import delete_object
 
 

@@ -7,10 +7,11 @@ from typing import Any
 import bpy
 
 from .. import compat
+from ..compat import fitting
 from ..errors import Fault, quoted
+from ..principled import rgba
 from . import properties, space
-from .batch import Batch, find, fitting, given, operation
-from .materials import rgba
+from .batch import Batch, find, given, operation
 
 _NEW_OBJECT = ("name", "location", "rotation", "scale", "parent", "collection")
 _ENGINES = {"CYCLES": "CYCLES", "EEVEE": compat.EEVEE, "WORKBENCH": "BLENDER_WORKBENCH"}

@@ -9,8 +9,9 @@ import bpy
 
 from .. import compat, progress
 from ..errors import Refusal, blender_text
+from ..scenes import strips_of
 from ..temporary import Temporary
-from .frames import file_of
+from .store import file_of
 
 _TOP_CHANNEL = 128
 
@@ -24,9 +25,12 @@ def _video(scene: Any, wanted: Sequence[int], folder: Path, output: Path) -> Non
             scene.sequence_editor_create()
             temporary.callback(scene.sequence_editor_clear)
         strips = compat.strips(scene.sequence_editor)
-        has_sound = wanted[-1] - wanted[0] == len(wanted) - 1 and any(
-            strip.type in ("SOUND", "SCENE") for strip in compat.strips(scene.sequence_editor, nested=True)
+        has_sound = any(strip.type in ("SOUND", "SCENE") for strip in strips_of(scene)) or any(
+            obj.type == "SPEAKER" and obj.data.sound for obj in scene.objects
         )
+        # To stay in step with its sound, each frame is held until the next.
+        step = wanted[1] - wanted[0] if has_sound and len(wanted) > 1 else 1
+        shown = [frame for frame in wanted for _ in range(step)]
         # H.264 takes only even sizes.
         temporary.set(
             render, resolution_x=first.size[0] // 2 * 2, resolution_y=first.size[1] // 2 * 2, resolution_percentage=100
@@ -34,9 +38,9 @@ def _video(scene: Any, wanted: Sequence[int], folder: Path, output: Path) -> Non
         strip = strips.new_image("Frames", first.filepath, _TOP_CHANNEL, wanted[0], fit_method="STRETCH")
         temporary.callback(strips.remove, strip)
         strip.blend_type = "REPLACE"
-        for frame in wanted[1:]:
+        for frame in shown[1:]:
             strip.elements.append(file_of(folder, frame).name)
-        temporary.play(scene, wanted[0], wanted[0] + len(wanted) - 1)
+        temporary.play(scene, wanted[0], wanted[0] + len(shown) - 1)
         # The frames have been through the scene's colour management already.
         temporary.set(
             scene.view_settings, look="None", view_transform="Standard", exposure=0, gamma=1, use_curve_mapping=False
@@ -51,7 +55,7 @@ def _video(scene: Any, wanted: Sequence[int], folder: Path, output: Path) -> Non
             use_file_extension=False,
         )
         temporary.set(render, use_stamp_filename=False, use_stamp_hostname=False, use_overwrite=True)
-        temporary.set(settings, **({"media_type": "VIDEO"} if compat.VERSION >= (5, 0) else {}), file_format="FFMPEG")
+        temporary.set(settings, **compat.output_format("VIDEO", "FFMPEG"))
         temporary.set(
             render.ffmpeg,
             format="MPEG4",
@@ -61,7 +65,7 @@ def _video(scene: Any, wanted: Sequence[int], folder: Path, output: Path) -> Non
         )
 
         def count(written: Any, *_: Any) -> None:
-            progress.report_progress("encode", written.frame_current - wanted[0] + 1, len(wanted), output.name)
+            progress.report_progress("encode", written.frame_current - wanted[0] + 1, len(shown), output.name)
 
         progress.stop_watching()
         temporary.callback(progress.watch_renders)

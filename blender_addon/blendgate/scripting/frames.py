@@ -10,17 +10,15 @@ import bpy
 
 from .. import pictures, progress
 from ..errors import Refusal, blender_text
+from ..scenes import demand_camera, played_by
 from ..temporary import Temporary
+from .store import demand_all, file_of, missing_from
 
 _SIMULATED = {"NODES", "CLOTH", "SOFT_BODY", "PARTICLE_SYSTEM", "FLUID", "DYNAMIC_PAINT"}
 
 
-def file_of(folder: Path, frame: int) -> Path:
-    return folder / f"{frame:04}.png"
-
-
 def choose_device(scene: Any) -> str:
-    scenes = [each for each in pictures.shown_scenes(scene) if each.render.engine == "CYCLES"]
+    scenes = [each for each in played_by(scene) if each.render.engine == "CYCLES"]
     if not scenes:
         return str(scene.render.engine)
     preferences = bpy.context.preferences.addons["cycles"].preferences
@@ -41,12 +39,12 @@ def choose_device(scene: Any) -> str:
 
 def render(scene: Any, wanted: Sequence[int], folder: Path) -> int:
     """Gives how many of the frames were there already."""
-    missing = {frame for frame in wanted if not file_of(folder, frame).exists()}
+    missing = set(missing_from(folder, wanted))
     kept = len(wanted) - len(missing)
     if not missing:
         progress.report_progress("render", kept, kept, "every frame was rendered earlier")
         return kept
-    pictures.demand_camera(scene)
+    demand_camera(scene)
     # A simulation has to be played from its start.
     simulates = scene.rigidbody_world or any(
         modifier.type in _SIMULATED for obj in scene.objects for modifier in obj.modifiers
@@ -84,12 +82,3 @@ def render(scene: Any, wanted: Sequence[int], folder: Path) -> int:
             ) from error
     demand_all(wanted, folder)
     return kept
-
-
-def demand_all(wanted: Sequence[int], folder: Path) -> None:
-    if absent := [frame for frame in wanted if not file_of(folder, frame).exists()]:
-        raise Refusal(
-            "operation-failed",
-            f"{len(absent)} of {len(wanted)} frames are missing, the first being {absent[0]}",
-            "render those, then try again",
-        )

@@ -13,9 +13,10 @@ import bpy
 from .. import files, pictures, uses
 from ..errors import Refusal
 from ..progress import frames_of
-from ..session import scene_named
+from ..scenes import played_by, scene_named
 from ..temporary import Temporary
 from . import cameras, encoding, frames
+from .store import demand_all, file_of, missing_from
 
 _DRAFT_SAMPLES = 8
 _PNG_END = b"IEND\xaeB`\x82"
@@ -33,7 +34,7 @@ def _set_up(path: str, scene: str | None, turntable: bool, draft: bool) -> Any:
     chosen = scene_named(scene)
     if turntable:
         cameras.turntable(chosen)
-    for each in pictures.shown_scenes(chosen) if draft else ():
+    for each in played_by(chosen) if draft else ():
         pictures.draft(Temporary(), each, _DRAFT_SAMPLES, denoise=True)
         each.render.resolution_percentage = max(1, each.render.resolution_percentage // 2)
     return chosen
@@ -72,27 +73,28 @@ def _gather(folders: list[str], plan: _Plan, into: Path) -> None:
         if (numbered := re.search(r"(\d+)\.png$", file.name, re.IGNORECASE)) and int(numbered[1]) in plan.wanted:
             if not file.read_bytes().endswith(_PNG_END):
                 raise Refusal("invalid-file", f"{file.name} is cut short", "render that frame again")
-            shutil.copyfile(file, frames.file_of(into, int(numbered[1])))
-    frames.demand_all(plan.wanted, into)
+            shutil.copyfile(file, file_of(into, int(numbered[1])))
 
 
-def render(assemble: list[str], **asked: Any) -> dict[str, Any]:
+def render(assemble: list[str], from_farm: bool, **asked: Any) -> dict[str, Any]:
+    """`from_farm` says that our own farm has filled the store."""
     plan = _Plan(**asked)
     # Nobody vouches for another farm's frames, so they stay out of the store.
     with tempfile.TemporaryDirectory() as gathered:
-        if assemble:
-            _gather(assemble, plan, Path(gathered))
-        device = "a farm" if assemble else frames.choose_device(plan.scene)
-        reused = 0 if assemble else frames.render(plan.scene, plan.wanted, plan.folder)
-        encoding.deliver(plan.scene, plan.wanted, Path(gathered) if assemble else plan.folder, plan.output)
+        folder, device, reused = Path(gathered) if assemble else plan.folder, "a farm", 0
+        _gather(assemble, plan, folder)
+        if not assemble and not from_farm:
+            device, reused = frames.choose_device(plan.scene), frames.render(plan.scene, plan.wanted, folder)
+        demand_all(plan.wanted, folder)
+        encoding.deliver(plan.scene, plan.wanted, folder, plan.output)
     span = [plan.wanted[0], plan.wanted[-1], plan.wanted.step]
     return {"frames": len(plan.wanted), "reused": reused, "device": device, "scene": plan.scene.name, "range": span}
 
 
-def plan_render(assemble: list[str], **asked: Any) -> dict[str, Any]:
+def plan_render(**asked: Any) -> dict[str, Any]:
     """What the farm's client needs: the frames to render, and each file with its hash."""
     plan, path = _Plan(**asked), Path(asked["source"]["path"])
-    missing = [frame for frame in plan.wanted if not frames.file_of(plan.folder, frame).exists()]
+    missing = missing_from(plan.folder, plan.wanted)
     needed = {str(file): digest for file, digest in {path: _hash(path), **plan.used}.items() if digest}
     settings = {
         "scene": plan.scene.name,

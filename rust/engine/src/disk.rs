@@ -47,9 +47,8 @@ pub fn make_folder(path: &Path) -> Result<()> {
     fs::create_dir_all(path).at(path)
 }
 
-/// None for a file that cannot be read.
-pub fn hash(path: &Path) -> Option<Hash> {
-    File::open(path).and_then(Hash::of_stream).ok()
+pub fn hash(path: &Path) -> Result<Hash> {
+    File::open(path).and_then(Hash::of_stream).at(path)
 }
 
 /// A cache that is missing, torn or of another release is no error: it is simply made again.
@@ -81,9 +80,7 @@ pub fn flush(paths: &[PathBuf]) -> Result<()> {
         let share = paths.len().div_ceil(FLUSH_THREADS).max(1);
         let threads: Vec<_> =
             paths.chunks(share).map(|some| scope.spawn(|| some.iter().try_for_each(|path| flush_one(path)))).collect();
-        threads
-            .into_iter()
-            .try_for_each(|thread| thread.join().unwrap_or_else(|_| Err(Refusal::internal("a flush panicked"))))
+        threads.into_iter().try_for_each(crate::threads::joined)
     })
 }
 

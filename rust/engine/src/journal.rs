@@ -48,7 +48,10 @@ impl Journal {
         if let Some(journal) = cached.filter(|journal| journal.versions == Self::versions(project, journal.segments)) {
             return Ok(journal);
         }
-        let journal = Self::replay(project, &mut |_, _, _, _| {})?;
+        // Git's conflict markers are no alteration.
+        let in_conflict = || crate::git::Repository::open(project).ok()?.demand_at_rest().err();
+        let journal =
+            Self::replay(project, &mut |_, _, _, _| {}).map_err(|refusal| in_conflict().unwrap_or(refusal))?;
         disk::write_cache(&project.local(CACHE), &journal);
         Ok(journal)
     }

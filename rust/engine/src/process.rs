@@ -9,7 +9,7 @@ use std::{
 
 use model::{Code, Refusal, Result};
 
-use crate::{Call, blender, disk::At, project::Project};
+use crate::{Call, disk::At, project::Project};
 
 /// Of each stream, the end is kept.
 const KEPT_BYTES: u64 = 4 << 20;
@@ -62,7 +62,7 @@ fn end_of(mut file: File) -> String {
 pub fn run(call: &Call, mut command: Command, limit: Duration, mut watch: impl FnMut()) -> Result<Finished> {
     let (program, folder) = (std::path::PathBuf::from(command.get_program()), std::env::temp_dir());
     let [output, errors] = [tempfile::tempfile().at(&folder)?, tempfile::tempfile().at(&folder)?];
-    blender::detach(&mut command);
+    detach(&mut command);
     let mut child =
         command.stdout(output.try_clone().at(&folder)?).stderr(errors.try_clone().at(&folder)?).spawn().at(&program)?;
     let start = Instant::now();
@@ -83,8 +83,31 @@ pub fn run(call: &Call, mut command: Command, limit: Duration, mut watch: impl F
             }
         }
     };
-    blender::kill_group(child.id(), ended.is_err());
+    kill_group(child.id(), ended.is_err());
     _ = child.wait();
     watch();
     Ok(Finished { status: ended?, output: end_of(output), errors: end_of(errors) })
+}
+
+/// In a group of its own, Ctrl+C does not reach it, and all that it starts can be ended together.
+pub fn detach(command: &mut Command) {
+    #[cfg(unix)]
+    std::os::unix::process::CommandExt::process_group(command, 0);
+    #[cfg(windows)]
+    std::os::windows::process::CommandExt::creation_flags(command, 0x0800_0200);
+}
+
+/// Ends all that a process of ours started and, if it is still `alive`, the process itself.
+pub fn kill_group(pid: u32, alive: bool) {
+    #[cfg(unix)]
+    if let Some(pid) = rustix::process::Pid::from_raw(pid as i32) {
+        let signal = rustix::process::Signal::KILL;
+        if rustix::process::kill_process_group(pid, signal).is_err() && alive {
+            _ = rustix::process::kill_process(pid, signal);
+        }
+    }
+    #[cfg(windows)]
+    if alive {
+        _ = Command::new("taskkill").args(["/F", "/T", "/PID", &pid.to_string()]).output();
+    }
 }

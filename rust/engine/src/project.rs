@@ -77,7 +77,7 @@ impl Project {
         let current = |path: &&str| {
             let version = link::version_of(&self.root.join(path)).ok()?;
             let same = known.get(*path).filter(|(was, _)| *was == version).map(|(_, hash)| *hash);
-            Some((version, same.or_else(|| disk::hash(&self.root.join(path)))?, same.is_none()))
+            Some((version, same.or_else(|| disk::hash(&self.root.join(path)).ok())?, same.is_none()))
         };
         let found: Vec<_> = paths.par_iter().map(current).collect();
         if found.iter().flatten().any(|(.., is_new)| *is_new) {
@@ -99,7 +99,7 @@ impl Project {
             let unix = text.replace("\r\n", "\n");
             Some(Hash::of(&unix) == recorded || Hash::of(unix.replace('\n', "\r\n")) == recorded)
         };
-        disk::hash(&file) == Some(recorded) || as_text().unwrap_or(false)
+        disk::hash(&file) == Ok(recorded) || as_text().unwrap_or(false)
     }
 
     fn recover_if_idle(&self) -> Result<()> {

@@ -7,8 +7,6 @@ use model::{ProjectPath, Refusal, Result, wording};
 use serde::Serialize;
 use serde_json::json;
 
-use crate::verbs::init::Brief;
-
 macro_rules! sources {
     ($($name:literal),* $(,)?) => { &[$(($name, include_str!(concat!("../../../manifests/templates/", $name, ".jinja")))),*] };
 }
@@ -92,7 +90,7 @@ pub fn config(scene: &ProjectPath, with_grader: bool) -> Result<String> {
 }
 
 /// The files of a full project that people go on to edit.
-pub fn scaffold(title: &str, brief: &Brief) -> Result<Vec<(ProjectPath, String)>> {
+pub fn scaffold(title: &str, brief: &impl Serialize) -> Result<Vec<(ProjectPath, String)>> {
     let values = json!({"title": title, "brief": brief});
     let pages = ["README.md", "Documents/REQUIREMENTS.md", "Documents/WORKFLOW.md"].map(ProjectPath::fixed);
     let mut files: Vec<_> = pages

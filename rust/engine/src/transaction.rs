@@ -130,25 +130,6 @@ impl<'a> Transaction<'a> {
         Ok(self.entries.push_mut(entry))
     }
 
-    /// The entry that an earlier call with this key made, and its commit.
-    pub fn done_under(&mut self, key: Hash) -> Result<Option<(Entry, Option<String>)>> {
-        let has_key = |entry: &Entry| entry.resend.as_ref().is_some_and(|earlier| earlier.key == key);
-        let Some(entry) = self.journal.newest(&self.project, &key.to_string(), has_key)? else { return Ok(None) };
-        let commit = self.repository()?.commits_since(entry.seq)?.of(entry.seq);
-        Ok(Some((entry, commit)))
-    }
-
-    /// Like `done_under`, and refuses a key that was used for something else.
-    pub fn earlier(&mut self, key: &Key) -> Result<Option<(Entry, Option<String>)>> {
-        match self.done_under(key.key)? {
-            Some((entry, _)) if entry.resend.as_ref() != Some(key) => Err(Refusal::invalid(
-                format!("that key was used for another payload, in entry {}", entry.seq),
-                "use a new key for new work",
-            )),
-            earlier => Ok(earlier),
-        }
-    }
-
     /// Journals the entries without a commit. They must have changed no file.
     pub fn note(&mut self) -> Result<()> {
         self.journal.append_to_tail(&self.project, &std::mem::take(&mut self.lines), self.state.clone())?;

@@ -19,7 +19,7 @@ pub fn files_of<'a>(
         ["", "py", "sh", "js", "mjs", "ts", "rb", "pl", "ps1", "bat", "exe", "jar"]
             .contains(&crate::files::kinds::extension(path.file_name()).as_str())
     };
-    named.filter(is_code).filter_map(|path| disk::hash(&project.path(&path)).map(|hash| (path, hash))).collect()
+    named.filter(is_code).filter_map(|path| disk::hash(&project.path(&path)).ok().map(|hash| (path, hash))).collect()
 }
 
 /// Where this user's own records are.

@@ -1,20 +1,20 @@
 //! One scene as it renders: its objects' surfaces in the world, and where they meet.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use glam::Vec3;
-use model::expectation::Space;
 use parry3d::{
     bounding_volume::{Aabb, BoundingVolume},
     partitioning::Bvh,
 };
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 use serde::Deserialize;
 
 use crate::{
     contact::Contact,
     frame::Frustum,
     part::{Part, gap},
+    space::Related,
 };
 
 /// Surfaces this close, in metres, touch.
@@ -92,6 +92,9 @@ pub struct Layout {
     pub(crate) contacts: Vec<([u32; 2], Arc<Contact>)>,
     pub(crate) frustum: Option<Frustum>,
     pub(crate) by_name: FxHashMap<String, usize>,
+    /// Worked out when an expectation first asks.
+    pub(crate) below: OnceLock<Related>,
+    pub(crate) buried: OnceLock<Related>,
 }
 
 impl Layout {
@@ -127,19 +130,6 @@ impl Layout {
         std::iter::successors(Some(body), parent).take(self.bodies.len())
     }
 
-    /// An object's own parts or, if it has none, those of all below it.
-    fn surface(&self, name: &str) -> Vec<&Part> {
-        let Some(body) = self.by_name.get(name).copied() else { return Vec::new() };
-        if !self.parts_of[body].is_empty() {
-            return self.parts_of(body).collect();
-        }
-        self.parts.iter().filter(|part| self.lineage(part.body).any(|above| above == body)).collect()
-    }
-
-    fn surface_bounds(&self, name: &str) -> Option<Aabb> {
-        self.surface(name).iter().map(|part| part.bounds).reduce(|all, one| all.merged(&one))
-    }
-
     /// The nearest of the parts that `accepts`, with the nearest points, the first on `from`.
     pub(crate) fn nearest<'a>(
         &self,
@@ -156,62 +146,5 @@ impl Layout {
             let found = self.tree.find_best(limit, |node, _| gap(&own.bounds, &node.aabb()), to_part);
             found.map(|(index, (distance, points))| (distance, self.part(index), points)).or(best)
         })
-    }
-}
-
-impl Space for Layout {
-    fn contact_tolerance(&self) -> f64 {
-        CONTACT_METRES.into()
-    }
-
-    fn distance(&self, one: &str, other: &str) -> Option<f64> {
-        let (one, other) = (self.surface(one), self.surface(other));
-        let bodies: [FxHashSet<_>; 2] = [&one, &other].map(|parts| parts.iter().map(|part| part.body).collect());
-        let joins = |[a, b]: [usize; 2]| bodies[0].contains(&a) && bodies[1].contains(&b);
-        let buried = self.contacts.iter().filter(|(pair, contact)| contact.buried && !self.is_enclosure(*pair));
-        if buried.map(|(pair, _)| pair.map(|index| self.part(index).body)).any(|[a, b]| joins([a, b]) || joins([b, a]))
-        {
-            return Some(0.0);
-        }
-        let found = self.nearest(one, |part| bodies[1].contains(&part.body) && !bodies[0].contains(&part.body));
-        found.map(|(distance, ..)| self.metres(distance).into())
-    }
-
-    /// The upper one's underside must meet a face of the lower one that looks up.
-    fn rests_on(&self, upper: &str, lower: &str) -> bool {
-        let (Some(bounds), tolerance) = (self.surface_bounds(upper), self.tolerance()) else { return false };
-        let sunk = bounds.mins.z + (bounds.extents().z / 4.0).max(tolerance);
-        let carries = |below: &Part, above: &Part| {
-            below.triangles_in(above.bounds.loosened(tolerance)).any(|face| {
-                let upward = crate::triangle::normal(face)
-                    .is_some_and(|normal| normal.z > 0.5 || (!below.shape.is_closed() && normal.z < -0.5));
-                let meets = |own| {
-                    let (here, there) = crate::triangle::nearest(own, face);
-                    let underside = crate::triangle::normal(own).is_some_and(|normal| normal.z < -0.5);
-                    here.distance(there) <= tolerance && (underside || here.z <= sunk)
-                };
-                upward && above.triangles_in(Aabb::from_points(face).loosened(tolerance)).any(meets)
-            })
-        };
-        let (above, below) = (self.surface(upper), self.surface(lower));
-        let lower_base = below.iter().map(|part| part.bounds.mins.z).fold(f32::MAX, f32::min);
-        bounds.center().z > lower_base + tolerance / 4.0
-            && above.iter().any(|above| {
-                below.iter().any(|below| gap(&above.bounds, &below.bounds) <= tolerance && carries(below, above))
-            })
-    }
-
-    fn in_frame(&self, object: &str) -> Option<(bool, bool)> {
-        let parts = Some(self.surface(object)).filter(|parts| !parts.is_empty() && self.setting.camera.is_some())?;
-        let Some(frustum) = &self.frustum else { return Some((true, true)) };
-        Some((parts.iter().all(|part| frustum.holds(part)), parts.iter().any(|part| frustum.meets(part))))
-    }
-
-    fn extent(&self, object: &str) -> Option<[f64; 3]> {
-        self.surface_bounds(object).map(|bounds| bounds.extents().as_dvec3().to_array())
-    }
-
-    fn faces(&self, object: &str) -> u64 {
-        self.by_name.get(object).map_or(0, |body| self.parts_of(*body).map(|part| part.shape.counts.faces).sum())
     }
 }

@@ -9,6 +9,7 @@ mod overlap;
 mod part;
 mod problems;
 mod shape;
+mod space;
 mod support;
 mod survey;
 mod triangle;

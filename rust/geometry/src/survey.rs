@@ -1,6 +1,6 @@
 //! Builds layouts, and keeps shapes and contacts from one to the next, so that a small edit costs little.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use glam::{Affine3A, Mat4};
 use parry3d::{
@@ -63,8 +63,19 @@ impl Surveyor {
         let tree = Bvh::from_iter(BvhBuildStrategy::Binned, tangible.map(|(index, part)| (index, part.bounds)));
         let by_name = bodies.iter().enumerate().map(|(index, body)| (body.name.clone(), index)).collect();
         let frustum = setting.camera.as_ref().and_then(Frustum::of);
-        let mut layout =
-            Layout { setting, bodies, parts, parts_of, bounds, tree, contacts: Vec::new(), frustum, by_name };
+        let mut layout = Layout {
+            setting,
+            bodies,
+            parts,
+            parts_of,
+            bounds,
+            tree,
+            contacts: Vec::new(),
+            frustum,
+            by_name,
+            below: OnceLock::new(),
+            buried: OnceLock::new(),
+        };
         layout.contacts = self.contacts_in(&layout);
         layout
     }

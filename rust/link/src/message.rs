@@ -6,7 +6,10 @@ use std::{
 };
 
 use model::{
-    BlockName, Expectation, Problem, Refusal, Scope, expectation::Outcome, facts::SceneFacts, problem::Waiver,
+    BlockName, Expectation, Problem, Refusal, Scope,
+    expectation::Outcome,
+    facts::{Query, SceneFacts},
+    problem::Waiver,
 };
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, value::RawValue};
@@ -81,7 +84,7 @@ pub enum Request {
     Accept {
         version: String,
     },
-    /// Has a window load the scene file that a revert or a discard put in place.
+    /// Loads a scene file that was put in place without this Blender. Only a window answers after that, not before.
     Reload {
         source: Source,
     },
@@ -90,11 +93,10 @@ pub enum Request {
         source: Option<Source>,
         to: PathBuf,
     },
-    /// Answers a list of `SceneFacts`.
+    /// Answers `model::facts::Facts`.
     Facts {
         source: Source,
-        scene: Option<String>,
-        deep: bool,
+        query: Query,
     },
     /// Answers `Inspection`.
     Check {

@@ -6,6 +6,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Hash, SceneId, Scope};
 
+/// The milestone of a change that a plan opens for one of its steps.
+pub const PLAN_STEP: &str = "plan step";
+
 /// The payload of `begin`.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Declaration {
@@ -41,6 +44,12 @@ pub struct Change {
     pub batches: u32,
     /// It takes up work that was never accepted.
     pub needs_review: bool,
+}
+
+impl Change {
+    pub fn is_plan_step(&self) -> bool {
+        self.declaration.milestone.as_deref() == Some(PLAN_STEP)
+    }
 }
 
 /// The right to run one exact payload on one exact scene. Only the hash of its token is ever stored.

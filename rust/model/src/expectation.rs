@@ -105,9 +105,10 @@ pub fn demand(outcomes: &[Outcome], instruction: &str) -> Result<()> {
 /// The geometry of one scene. An object stands for itself with its instances or, if it has no faces, for its children.
 pub trait Space {
     fn contact_tolerance(&self) -> f64;
-    /// None if either has no surface.
-    fn distance(&self, one: &str, other: &str) -> Option<f64>;
-    fn rests_on(&self, upper: &str, lower: &str) -> bool;
+    /// The nearest of the objects that `accepts`, and how far it is. None if there is no surface to measure.
+    fn nearest(&self, object: &str, accepts: &dyn Fn(&str) -> bool) -> Option<(f64, &str)>;
+    /// One of the objects that `accepts` on which this one rests.
+    fn carrier(&self, object: &str, accepts: &dyn Fn(&str) -> bool) -> Option<&str>;
     /// Whether it is wholly, and whether it is partly, in the frame. None without a camera or a surface.
     fn in_frame(&self, object: &str) -> Option<(bool, bool)>;
     /// The size of its box in the world.
@@ -223,12 +224,8 @@ impl Assertion {
             Self::Location { object, min, max } => scene.each(object, |object| within(object.location, min, max)),
             Self::RestsOn { object, on } => scene.each(object, |upper| {
                 let (gap, _) = scene.nearest(upper, on)?;
-                match scene
-                    .matching(on)
-                    .iter()
-                    .find(|lower| lower.name != upper.name && space.rests_on(&upper.name, &lower.name))
-                {
-                    Some(lower) => Ok(format!("it on {}", lower.name)),
+                match space.carrier(&upper.name, &other_than(upper, on)) {
+                    Some(lower) => Ok(format!("it on {lower}")),
                     None if gap > space.contact_tolerance() => Err(format!("a gap of {} m", rounded(gap))),
                     None => Err("them in contact, but not one on the other".into()),
                 }
@@ -326,11 +323,17 @@ impl Observed<'_> {
     }
 
     fn nearest(&self, object: &ObjectFacts, pattern: &str) -> std::result::Result<(f64, &str), String> {
-        let others: Vec<_> = self.matching(pattern).into_iter().filter(|other| other.name != object.name).collect();
-        let gaps = others
-            .iter()
-            .filter_map(|other| Some((self.space.distance(&object.name, &other.name)?, other.name.as_str())));
-        let cause = || if others.is_empty() { self.missing(pattern) } else { "no surface to measure".into() };
-        gaps.min_by(|a, b| a.0.total_cmp(&b.0)).ok_or_else(cause)
+        let accepts = other_than(object, pattern);
+        self.space.nearest(&object.name, &accepts).ok_or_else(|| {
+            match self.facts.objects.iter().any(|other| accepts(&other.name)) {
+                true => "no surface to measure".into(),
+                false => self.missing(pattern),
+            }
+        })
     }
+}
+
+fn other_than(object: &ObjectFacts, pattern: &str) -> impl Fn(&str) -> bool {
+    let matcher = wildmatch::WildMatch::new(pattern);
+    move |name| name != object.name && (name == pattern || matcher.matches(name))
 }

@@ -40,6 +40,7 @@ impl MeshCounts {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct ObjectFacts {
     pub name: String,
     pub r#type: String,
@@ -107,6 +108,19 @@ pub struct Query {
     pub limit: Option<usize>,
     /// Adds islands, flipped edges, area and volume.
     pub deep: bool,
+}
+
+/// Scenes, each apart from its objects, from which any number of pages can be taken.
+pub struct Listing(Vec<(SceneFacts, Vec<ObjectFacts>)>);
+
+impl Listing {
+    pub fn new(scenes: Vec<SceneFacts>) -> Self {
+        let apart = |mut scene: SceneFacts| {
+            let objects = std::mem::take(&mut scene.objects);
+            (scene, objects)
+        };
+        Self(scenes.into_iter().map(apart).collect())
+    }
 }
 
 const DEEP_FIELDS: [&str; 5] = ["non_manifold_vertices", "islands", "flipped_edges", "surface_area", "volume"];
@@ -202,30 +216,38 @@ impl Query {
     }
 
     /// Filters and sorts each scene's objects, then takes one page of them all.
-    pub fn select(&self, mut scenes: Vec<SceneFacts>) -> Result<Facts> {
+    pub fn select(&self, listing: &Listing) -> Result<Facts> {
         let conditions: Vec<_> = self.r#where.iter().map(|text| Condition::read(text)).collect::<Result<_>>()?;
-        let (mut matched, end) = (0, self.limit.map_or(usize::MAX, |limit| self.offset.saturating_add(limit)));
-        for scene in &mut scenes {
-            let keyed = |object: ObjectFacts| {
-                let needed = !conditions.is_empty() || self.sort.is_some();
-                let tree = if needed { serde_json::json!(object) } else { Value::Null };
-                let named =
-                    self.objects.is_empty() || self.objects.iter().any(|name| scope::matches(name, &object.name));
-                let passes = named && conditions.iter().all(|test| test.holds(&field(&object, &tree, &test.field)));
-                passes.then(|| (self.sort_field().map(|sort| field(&object, &tree, sort)).unwrap_or_default(), object))
-            };
-            let mut kept: Vec<_> = std::mem::take(&mut scene.objects).into_iter().filter_map(keyed).collect();
-            let descending = self.sort.as_ref().is_some_and(|sort| sort.starts_with('-'));
-            kept.sort_by(|(a, _), (b, _)| {
-                let number = |value: &Value| value.as_f64().unwrap_or(f64::MIN);
-                let order = number(a).total_cmp(&number(b)).then_with(|| a.as_str().cmp(&b.as_str()));
-                if descending { order.reverse() } else { order }
-            });
-            let first = matched;
-            matched += kept.len();
-            let on_page = kept.into_iter().zip(first..).filter(|(_, index)| (self.offset..end).contains(index));
-            scene.objects = on_page.map(|((_, object), _)| object).collect();
+        let page = self.offset..self.limit.map_or(usize::MAX, |limit| self.offset.saturating_add(limit));
+        let mut facts = Facts::default();
+        for (scene, objects) in &listing.0 {
+            let found = self.sorted(objects, &conditions);
+            let on_page = found.iter().zip(facts.matched..).filter(|(_, index)| page.contains(index));
+            facts
+                .scenes
+                .push(SceneFacts { objects: on_page.map(|(object, _)| (*object).clone()).collect(), ..scene.clone() });
+            facts.matched += found.len();
         }
-        Ok(Facts { scenes, matched, next_offset: (end < matched).then_some(end) })
+        Ok(Facts { next_offset: (page.end < facts.matched).then_some(page.end), ..facts })
+    }
+
+    fn sorted<'a>(&self, objects: &'a [ObjectFacts], conditions: &[Condition]) -> Vec<&'a ObjectFacts> {
+        let is_named = |object: &&ObjectFacts| {
+            self.objects.is_empty() || self.objects.iter().any(|name| scope::matches(name, &object.name))
+        };
+        let keyed = |object: &'a ObjectFacts| {
+            let tree =
+                if conditions.is_empty() && self.sort.is_none() { Value::Null } else { serde_json::json!(object) };
+            let passes = conditions.iter().all(|test| test.holds(&field(object, &tree, &test.field)));
+            passes.then(|| (self.sort_field().map(|sort| field(object, &tree, sort)).unwrap_or_default(), object))
+        };
+        let mut kept: Vec<_> = objects.iter().filter(is_named).filter_map(keyed).collect();
+        let descending = self.sort.as_ref().is_some_and(|sort| sort.starts_with('-'));
+        kept.sort_by(|(a, _), (b, _)| {
+            let number = |value: &Value| value.as_f64().unwrap_or(f64::MIN);
+            let order = number(a).total_cmp(&number(b)).then_with(|| a.as_str().cmp(&b.as_str()));
+            if descending { order.reverse() } else { order }
+        });
+        kept.into_iter().map(|(_, object)| object).collect()
     }
 }

@@ -1,10 +1,10 @@
-//! The scope check: which differences a scope does not allow.
+//! The scope check: which differences and paths a scope does not allow.
 
 use std::collections::BTreeSet;
 
 use serde::Serialize;
 
-use crate::{BlockName, Code, Difference, Effect, Kind, Refusal, Result, Scope, wording};
+use crate::{BlockName, Code, Difference, Effect, Kind, ProjectPath, Refusal, Result, Scope, scope::Lookup, wording};
 
 /// How the data-blocks of one scene file hang together.
 pub trait Usage {
@@ -24,13 +24,13 @@ pub struct Violation {
 }
 
 /// Whether the block is named, or lies at any depth in a collection that is.
-fn declared(scope: &Scope, block: &BlockName, usage: &dyn Usage) -> bool {
+fn declared(scope: &Lookup, block: &BlockName, usage: &dyn Usage) -> bool {
     let (mut seen, mut open) = (BTreeSet::new(), vec![block.clone()]);
     while let Some(next) = open.pop() {
         if scope.names(&next) {
             return true;
         }
-        if !scope.collections.is_empty() {
+        if scope.has_collections {
             open.extend(usage.holders(&next).into_iter().filter(|holder| seen.insert(holder.clone())));
         }
     }
@@ -38,7 +38,7 @@ fn declared(scope: &Scope, block: &BlockName, usage: &dyn Usage) -> bool {
 }
 
 /// The undeclared ends of every chain of use that leads to `block`. Empty when the scope owns it.
-pub fn strangers(scope: &Scope, block: &BlockName, usage: &dyn Usage) -> BTreeSet<BlockName> {
+fn strangers(scope: &Lookup, block: &BlockName, usage: &dyn Usage) -> BTreeSet<BlockName> {
     let (mut seen, mut open) = (BTreeSet::from([block.clone()]), vec![block.clone()]);
     let (mut found, mut owned) = (BTreeSet::new(), false);
     while let Some(next) = open.pop() {
@@ -61,6 +61,7 @@ pub fn strangers(scope: &Scope, block: &BlockName, usage: &dyn Usage) -> BTreeSe
 
 pub fn violations(scope: &Scope, differences: &[Difference], before: &dyn Usage, after: &dyn Usage) -> Vec<Violation> {
     // What was declared stays declared under its new name, and wherever the batch moved it.
+    let scope = &Lookup::new(scope);
     let mut scope_after = scope.clone();
     for difference in differences.iter().filter(|found| matches!(found.change, Effect::Renamed | Effect::Modified)) {
         if declared(scope, &difference.block_before(), before) {
@@ -133,4 +134,16 @@ pub fn check(
         .notes(shown.iter().map(line))
         .with("missing", missing)
         .with("violations", shown))
+}
+
+/// The same for files, which are known before they are written.
+pub fn check_paths(scope: &Scope, paths: &[ProjectPath]) -> Result<()> {
+    let missing =
+        Scope { paths: paths.iter().filter(|path| !scope.covers_path(path)).cloned().collect(), ..Scope::default() };
+    if missing.is_empty() {
+        return Ok(());
+    }
+    let message = format!("this change does not declare {}", wording::list(&missing.paths));
+    Err(Refusal::new(Code::OutOfScope, message, format!("`blendgate extend {}`", missing.flags()))
+        .with("missing", missing))
 }

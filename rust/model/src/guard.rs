@@ -2,18 +2,18 @@
 
 use std::collections::BTreeSet;
 
-use crate::{BlockName, Kind, Scope};
+use crate::{BlockName, Kind, Scope, scope::Lookup};
 
 #[derive(Default)]
 pub struct Guard {
     /// The scope of the change, while a ticket is being spent under it.
-    ticket: Option<Scope>,
+    ticket: Option<Lookup>,
     flagged: BTreeSet<BlockName>,
 }
 
 impl Guard {
     pub fn open(&mut self, scope: Scope) {
-        self.ticket = Some(scope);
+        self.ticket = Some(Lookup::new(&scope));
     }
 
     /// What a diff has found replaces all that was only suspected.
@@ -26,7 +26,7 @@ impl Guard {
         // Blender reports a scene or collection whenever anything in it stirs, selection included. Under a ticket,
         // whose data a block is can only be told from the file.
         let suspect = |block: &BlockName| match &self.ticket {
-            Some(scope) => block.kind == Kind::Object && scope.collections.is_empty() && !scope.names(block),
+            Some(scope) => block.kind == Kind::Object && !scope.has_collections && !scope.names(block),
             None => ![Kind::Scene, Kind::Collection, Kind::Other].contains(&block.kind),
         };
         let before = self.flagged.len();

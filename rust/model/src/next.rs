@@ -79,6 +79,9 @@ impl State {
             {
                 next(Stage::Editing, format!("edit with {edit}; when the change is done, `blendgate finalize`"))
             }
+            (Some(change), _) if change.is_plan_step() => {
+                next(Stage::Editing, format!("edit with {edit}; when the step is done, `blendgate plan submit`"))
+            }
             (Some(_), _) => {
                 next(Stage::Editing, format!("edit with {edit}; when the change is done, `blendgate commit`"))
             }

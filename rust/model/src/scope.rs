@@ -1,6 +1,6 @@
 //! What a change declares that it will touch.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -31,8 +31,12 @@ pub struct Scope {
     pub paths: BTreeSet<ProjectPath>,
 }
 
+fn is_pattern(name: &str) -> bool {
+    name.contains(['*', '?'])
+}
+
 pub fn matches(pattern: &str, name: &str) -> bool {
-    pattern == name || (pattern.contains(['*', '?']) && WildMatch::new(pattern).matches(name))
+    pattern == name || (is_pattern(pattern) && WildMatch::new(pattern).matches(name))
 }
 
 impl Scope {
@@ -57,21 +61,12 @@ impl Scope {
         *self == Self::default()
     }
 
-    /// Whether the data-block is named here itself.
-    pub fn names(&self, block: &BlockName) -> bool {
-        let among = |names: &BTreeSet<String>| {
-            names.contains(&block.name) || names.iter().any(|pattern| matches(pattern, &block.name))
-        };
-        match block.kind {
-            Kind::Object => among(&self.objects),
-            Kind::Collection => among(&self.collections),
-            Kind::Scene => among(&self.scenes),
-            kind => self.data.iter().any(|data| data.kind == kind && matches(&data.name, &block.name)),
-        }
-    }
-
     pub fn covers_path(&self, path: &ProjectPath) -> bool {
-        self.paths.iter().any(|declared| path.is_within(declared.as_str()) || matches(declared.as_str(), path.as_str()))
+        self.paths.contains(path)
+            || self
+                .paths
+                .iter()
+                .any(|declared| path.is_within(declared.as_str()) || matches(declared.as_str(), path.as_str()))
     }
 
     pub fn within_limits(&self) -> Result<()> {
@@ -106,6 +101,38 @@ impl Scope {
         ];
         let filled = parts.iter().filter(|(_, names)| !names.is_empty());
         filled.map(|(kind, names)| format!("{kind} {names}")).collect::<Vec<_>>().join("; ")
+    }
+}
+
+/// Tells whether a scope names a data-block, in a time that does not grow with its plain names.
+#[derive(Clone, Default)]
+pub struct Lookup {
+    plain: HashSet<BlockName>,
+    patterns: Vec<(Kind, WildMatch)>,
+    pub has_collections: bool,
+}
+
+impl Lookup {
+    pub fn new(scope: &Scope) -> Self {
+        let named =
+            [(Kind::Object, &scope.objects), (Kind::Collection, &scope.collections), (Kind::Scene, &scope.scenes)];
+        let blocks =
+            named.into_iter().flat_map(|(kind, names)| names.iter().map(move |name| BlockName::new(kind, name)));
+        let plain: HashSet<_> = blocks.chain(scope.data.iter().cloned()).collect();
+        let patterns =
+            plain.iter().filter(|block| is_pattern(&block.name)).map(|block| (block.kind, WildMatch::new(&block.name)));
+        Self { patterns: patterns.collect(), plain, has_collections: !scope.collections.is_empty() }
+    }
+
+    /// Its name is taken as it is, never as a pattern.
+    pub fn add(&mut self, block: BlockName) {
+        self.has_collections |= block.kind == Kind::Collection;
+        self.plain.insert(block);
+    }
+
+    pub fn names(&self, block: &BlockName) -> bool {
+        self.plain.contains(block)
+            || self.patterns.iter().any(|(kind, pattern)| *kind == block.kind && pattern.matches(&block.name))
     }
 }
 

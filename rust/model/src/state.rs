@@ -11,6 +11,7 @@ use crate::{
     policy::{Policy, Registration},
     report::{Report, Verdict},
     round::{Round, Tracked},
+    scope::Lookup,
 };
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -113,8 +114,9 @@ impl State {
                 self.tickets.retain(|held| held.id != *ticket);
                 self.applies_since_look += 1;
                 change.batches += 1;
+                let declared = std::cell::OnceCell::new();
                 for renamed in changes.iter().filter(|difference| difference.change == Effect::Renamed) {
-                    if change.declaration.scope.names(&renamed.block_before()) {
+                    if declared.get_or_init(|| Lookup::new(&change.declaration.scope)).names(&renamed.block_before()) {
                         change.declaration.scope.add(renamed.block());
                     }
                 }

@@ -2,6 +2,7 @@
 
 mod buffers;
 mod files;
+mod listing;
 mod progress;
 mod server;
 mod survey;
@@ -43,6 +44,7 @@ mod _core {
         CoreError,
         buffers::mesh_counts,
         files::{compare, fingerprint, scene_of, stored_differences, version_of},
+        listing::Listing,
         matching,
         progress::Reporter,
         server::{Conversation, Server},

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use engine::review::grade;
+use engine::review::{briefing, grade};
 use model::Result;
 
 use crate::console::Console;
@@ -27,7 +27,7 @@ pub fn run(console: &mut Console, args: Args) -> Result<()> {
             let bytes = console.bytes(report, model::input::MAX_BYTES)?;
             console.run(|call| grade::submit(call, token, model::input::json(&bytes, "the report")))
         }
-        (Some(token), None) => console.run(|call| grade::briefing(call, token)),
+        (Some(token), None) => console.run(|call| briefing::briefing(call, token)),
         (None, _) => console.run(|call| grade::grade(call, &args.graders)),
     }
 }

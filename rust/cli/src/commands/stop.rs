@@ -9,5 +9,5 @@ use crate::console::Console;
 pub struct Args {}
 
 pub fn run(console: &mut Console, _: Args) -> Result<()> {
-    console.run(engine::verbs::status::stop)
+    console.run(engine::verbs::stop::stop)
 }

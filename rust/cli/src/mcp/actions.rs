@@ -1,5 +1,6 @@
 //! Each action: its tool, the command that it equals, who may call it, its fields, and the engine function.
 
+use engine::{edit::Receipt, resend, review::briefing};
 use std::path::PathBuf;
 
 use engine::{
@@ -9,12 +10,11 @@ use engine::{
     review::{grade, seal, verdict},
     scripts::{exec, render},
     verbs::{
-        apply::{self, Receipt},
-        capabilities, change, diff, doctor, finish,
+        apply, capabilities, change, diff, doctor, finish,
         init::{self, Brief},
         log, look, observe, outside,
         register::{self, Settings},
-        report, revert, status, verify,
+        report, revert, status, upgrade, verify,
     },
 };
 use model::{
@@ -134,7 +134,7 @@ fn receipt(reply: Result<Reply<Receipt>>) -> Result<Answer> {
     })
 }
 
-fn briefing(reply: Result<Reply<grade::Briefing>>) -> Result<Answer> {
+fn briefing(reply: Result<Reply<briefing::Briefing>>) -> Result<Answer> {
     let Reply { data, instruction } = reply?;
     let summaries: Vec<_> = data.scenes.iter().map(|(summary, _)| summary.as_str()).collect();
     let text = format!("{}\n{}", data.prompt, summaries.join("\n"));
@@ -146,7 +146,7 @@ fn assess(call: &Call, token: &str, report: Option<Object>) -> Result<Answer> {
     match report {
         Some(report) => Answer::of(grade::submit(call, token, Ok(report.into()))),
         None => briefing(
-            grade::briefing(call, token)
+            briefing::briefing(call, token)
                 .map(|reply| Reply { instruction: "judge this, then call again with your report".into(), ..reply }),
         ),
     }
@@ -247,7 +247,7 @@ struct Bringing {
     terms: intake::Terms,
 }
 
-pub static RECEIPT: Action = action!("job" "" "" [Observe] |call| { key: String } receipt(apply::receipt(call, &key)));
+pub static RECEIPT: Action = action!("job" "" "" [Observe] |call| { key: String } receipt(resend::receipt(call, &key)));
 
 #[rustfmt::skip]
 pub static ACTIONS: &[Action] = &[
@@ -272,7 +272,7 @@ pub static ACTIONS: &[Action] = &[
     action!("project" "complete" "complete" [Direct] |call| {} Answer::of(finish::complete(call))),
     action!("project" "report" "report" [Observe] |call| {} Answer::of(report::report(call, None))),
     action!("project" "verify" "verify" [Observe] |call| {} Answer::of(verify::verify(call))),
-    action!("project" "upgrade" "upgrade" [Direct] |call| {} Answer::of(init::upgrade(call))),
+    action!("project" "upgrade" "upgrade" [Direct] |call| {} Answer::of(upgrade::upgrade(call))),
     action!("project" "doctor" "doctor" [Observe] |call| {} Answer::lines(doctor::doctor(call), "checks")),
 
     action!("apply" "" "apply" [Edit, Spend] true |call| (given: Applying)
@@ -307,7 +307,7 @@ pub static ACTIONS: &[Action] = &[
     action!("review" "grade" "grade" [Direct] |call| {} Answer::of(grade::grade(call, &[]))),
     action!("review" "assess" "grade --token" [Direct] |call| { token: String, report: Option<Object> } assess(call, &token, report)),
     action!("review" "review" "review" [Direct] |call| {} Answer::of(verdict::review(call))),
-    action!("review" "evidence" "evidence" [Observe] |call| {} briefing(grade::evidence(call))),
+    action!("review" "evidence" "evidence" [Observe] |call| {} briefing(briefing::evidence(call))),
     action!("review" "approve" "approve" [Direct] |call| {} Answer::of(verdict::approve(call, None))),
     action!("review" "overrule" "overrule" [Direct] |call| { reason: String, verdict: Option<Verdict> }
         Answer::of(verdict::overrule(call, verdict.unwrap_or(Verdict::Pass), &reason))),

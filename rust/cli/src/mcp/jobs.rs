@@ -8,7 +8,7 @@ use std::{
     },
 };
 
-use engine::{Call, verbs::apply::Unanswered};
+use engine::{Call, resend::Unanswered};
 use link::{Progress, Record, progress::Files};
 use model::{Refusal, Result, role::Consent};
 use parking_lot::Mutex;

@@ -6,10 +6,11 @@ mod review;
 
 pub use catalogue::catalogue;
 
+use engine::edit::Receipt;
 use engine::{
     Done, Reply,
     verbs::{
-        apply::{Issued, Receipt},
+        apply::Issued,
         diff::Diff,
         init::Started,
         log::{Log, Logged},

@@ -2,7 +2,8 @@
 
 use engine::{
     review::{
-        grade::{Briefing, Graded},
+        briefing::Briefing,
+        grade::Graded,
         seal::{Finalized, Sealed},
         verdict::Reviewed,
     },

@@ -85,7 +85,7 @@ impl Filing<'_, '_> {
             self.validations.extend(self.transaction.validate(path, &staged)?);
         }
         self.kept.extend(self.transaction.keep_aside(path)?);
-        let hash = disk::hash(&staged);
+        let hash = Some(disk::hash(&staged)?);
         self.transaction.put(path, Placing { staged: Some(staged), ..placing }, hash);
         Ok(())
     }

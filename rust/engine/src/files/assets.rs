@@ -86,7 +86,7 @@ impl Transaction<'_> {
                 .map_err(|cause| Refusal::new(Code::InvalidFile, format!("{path} {cause}"), "take in a sound copy"))?;
             if is_copied_in
                 && !self.state.withheld.is_empty()
-                && crate::disk::hash(&file).is_some_and(|hash| self.state.withheld.contains(&hash))
+                && crate::disk::hash(&file).is_ok_and(|hash| self.state.withheld.contains(&hash))
             {
                 return Err(withheld(path, "link it from a .blend with link_library, or use another asset"));
             }

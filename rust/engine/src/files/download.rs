@@ -18,7 +18,7 @@ use ureq::{
 };
 use url::Url;
 
-use super::{intake, kinds};
+use super::{kinds, paths};
 use crate::{
     Call, Reply,
     disk::{self, At},
@@ -113,7 +113,7 @@ pub fn download(call: &Call, address: &str) -> Result<Reply<Downloaded>> {
         .map_err(|error| Refusal::invalid(format!("that is no web address: {error}"), "give an https address"))?;
     let (reached, response) = fetch(asked.clone(), policy.private_hosts)?;
     let names = [&reached, &asked]
-        .map(|url| intake::portable(&super::scan::percent_decoded(url.path().rsplit('/').next().unwrap_or_default())));
+        .map(|url| paths::portable(&super::scan::percent_decoded(url.path().rsplit('/').next().unwrap_or_default())));
     let name = names.iter().find(|name| name.contains('.')).unwrap_or(&names[0]);
     let total = response.body().content_length().unwrap_or_default();
 
@@ -136,7 +136,7 @@ pub fn download(call: &Call, address: &str) -> Result<Reply<Downloaded>> {
         }
     }
     let kind = kinds::examine(file.path(), name).map_err(|cause| failed(format!("{name} {cause}")))?;
-    let sha256 = disk::hash(file.path()).unwrap_or_default();
+    let sha256 = disk::hash(file.path())?;
     let staged = ProjectPath::fixed(format!(".blendgate/local/downloads/{}/{name}", sha256.short()));
     disk::make_folder(&project.path(&staged).with_file_name(""))?;
     file.persist(project.path(&staged)).map_err(|failure| failure.error).at(&project.path(&staged))?;

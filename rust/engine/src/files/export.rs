@@ -51,7 +51,7 @@ impl Transaction<'_> {
         kinds::examine(&file, path.file_name()).map_err(unsound)?;
         let mut signature = Vec::new();
         std::fs::File::open(&file).and_then(|file| file.take(8).read_to_end(&mut signature)).at(&file)?;
-        let (bytes, sha256) = (std::fs::metadata(&file).at(&file)?.len(), disk::hash(&file).unwrap_or_default());
+        let (bytes, sha256) = (std::fs::metadata(&file).at(&file)?.len(), disk::hash(&file)?);
 
         // An export holds its textures, so it may be passed on no further than they may.
         let is_free = !uses.values().flatten().any(|hash| self.state.withheld.contains(hash));
@@ -73,9 +73,9 @@ impl Transaction<'_> {
             }
             self.keep_aside(&target)?;
             std::fs::rename(&made, &staged).at(&made)?;
-            let (hash, blob) = (disk::hash(&staged), if is_free { Blob::UnlessIgnored } else { Blob::Withheld });
+            let (hash, blob) = (Some(disk::hash(&staged)?), if is_free { Blob::UnlessIgnored } else { Blob::Withheld });
             self.put(&target, Placing::new(&project, &target, Some(staged), blob), hash);
-            names += &super::intake::ignore_line(&name);
+            names += &super::paths::ignore_line(&name);
         }
         if !is_free {
             self.append(
@@ -104,9 +104,9 @@ impl Transaction<'_> {
             if let Event::Exported { export } = &entry.event
                 && seen.insert(export.path.clone())
             {
-                let cause = match disk::hash(&self.project.path(&export.path)) {
-                    None => Some("is missing"),
-                    Some(_) if !self.project.holds(&export.path, export.sha256) => Some("has been altered"),
+                let cause = match () {
+                    _ if !self.project.path(&export.path).is_file() => Some("is missing"),
+                    _ if !self.project.holds(&export.path, export.sha256) => Some("has been altered"),
                     _ if Some(export.fingerprint) != self.state.fingerprint() => {
                         Some("is stale: the scene has changed since")
                     }

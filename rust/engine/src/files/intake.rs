@@ -17,14 +17,18 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::{assets, kinds, scan};
+use super::{
+    assets, kinds,
+    paths::{ignore_line, portable},
+    scan,
+};
 use crate::{
     Call, Reply,
     disk::{self, At},
     git::Blob,
     landing::Placing,
     reply,
-    scene::joined,
+    threads::joined,
     transaction::Transaction,
 };
 
@@ -119,13 +123,6 @@ impl Terms {
     }
 }
 
-/// A name that every system can hold.
-pub(crate) fn portable(name: &str) -> String {
-    let safe: String =
-        name.chars().map(|c| if c.is_control() || "/\\<>:\"|?*".contains(c) { '_' } else { c }).collect();
-    Some(safe.trim_matches(['.', ' '])).filter(|safe| !safe.is_empty()).unwrap_or("asset").into()
-}
-
 /// Each file, and where it is to go.
 fn plan(
     transaction: &mut Transaction,
@@ -218,13 +215,6 @@ fn copy_and_hash(from: &Path, to: &Path) -> Result<Hash> {
     })
 }
 
-/// A line of `.gitignore` that matches one name and no other.
-pub(super) fn ignore_line(name: &str) -> String {
-    name.chars().fold(String::from("/"), |line, c| {
-        if "\\*?[]!# ".contains(c) { format!("{line}\\{c}") } else { format!("{line}{c}") }
-    }) + "\n"
-}
-
 fn take_in(transaction: &mut Transaction, given: &Path, terms: &Terms) -> Result<TakenIn> {
     let (call, project) = (transaction.call, transaction.project.clone());
     let source = dunce::canonicalize(call.folder.join(given)).at(given)?;
@@ -260,7 +250,7 @@ fn take_in(transaction: &mut Transaction, given: &Path, terms: &Terms) -> Result
         call.proceed()?;
         call.report("intake", number, planned.len(), path.file_name());
         let (target, staged) = (project.path(path), transaction.scratch("in"));
-        let sha256 = if *file == target { disk::hash(file).unwrap_or_default() } else { copy_and_hash(file, &staged)? };
+        let sha256 = if *file == target { disk::hash(file)? } else { copy_and_hash(file, &staged)? };
         let is_same = |known: &&Asset| known.sha256 == sha256 && project.path(&known.path).exists();
         let known = records
             .get(path)
@@ -271,7 +261,7 @@ fn take_in(transaction: &mut Transaction, given: &Path, terms: &Terms) -> Result
             continue;
         }
         if !names.insert(path.as_str().to_lowercase())
-            || (*file != target && target.exists() && disk::hash(&target) != Some(sha256))
+            || (*file != target && target.exists() && disk::hash(&target) != Ok(sha256))
         {
             return Err(Refusal::invalid(
                 format!("the name {path} is taken by another file"),

@@ -80,17 +80,7 @@ impl Transaction<'_> {
             return Ok(());
         }
         self.imply_change(outcome, Scope { paths: paths.iter().cloned().collect(), ..Scope::default() })?;
-        let scope = &self.state.open_change()?.declaration.scope;
-        let missing = Scope {
-            paths: paths.iter().filter(|path| !scope.covers_path(path)).cloned().collect(),
-            ..Scope::default()
-        };
-        if missing.is_empty() {
-            return Ok(());
-        }
-        let message = format!("this change does not declare {}", model::wording::list(&missing.paths));
-        Err(Refusal::new(Code::OutOfScope, message, format!("`blendgate extend {}`", missing.flags()))
-            .with("missing", missing))
+        model::gate::check_paths(&self.state.open_change()?.declaration.scope, paths)
     }
 
     /// Before a file is replaced or removed: if git does not hold what is in it now, keeps a copy and says where.
@@ -108,4 +98,18 @@ impl Transaction<'_> {
             .and_then(|()| crate::disk::flush(std::slice::from_ref(&copy)))
             .map(|()| Some(copy))
     }
+}
+
+/// A name that every system can hold.
+pub(crate) fn portable(name: &str) -> String {
+    let safe: String =
+        name.chars().map(|c| if c.is_control() || "/\\<>:\"|?*".contains(c) { '_' } else { c }).collect();
+    Some(safe.trim_matches(['.', ' '])).filter(|safe| !safe.is_empty()).unwrap_or("asset").into()
+}
+
+/// A line of `.gitignore` that matches one name and no other.
+pub(super) fn ignore_line(name: &str) -> String {
+    name.chars().fold(String::from("/"), |line, c| {
+        if "\\*?[]!# ".contains(c) { format!("{line}\\{c}") } else { format!("{line}{c}") }
+    }) + "\n"
 }

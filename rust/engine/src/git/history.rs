@@ -34,26 +34,35 @@ impl Commits {
     }
 }
 
+/// A file as a checkout would give it.
+pub struct Version {
+    pub bytes: Vec<u8>,
+    /// None if a filter such as LFS stands between the file and its blob.
+    pub blob: Option<ObjectId>,
+}
+
 impl Repository {
-    /// The commits of this project's journal, newest first. Another project in the repository has its own.
+    /// The commits that changed this project's journal, newest first. Of a merge, only the side that it kept counts.
     fn landmarks(&self) -> Result<impl Iterator<Item = (u64, Landmark)>> {
-        let walk = self.inner.rev_walk(self.head()?).all().or_git("read its history")?;
         let folder = ProjectPath::fixed(crate::journal::FOLDER);
-        let journal_at = move |commit| self.entry(commit, &folder).ok().flatten();
-        Ok(walk.map_while(std::result::Result::ok).filter_map(move |info| {
-            let message = info.object().ok()?.message_raw_sloppy().to_string();
+        let with_journal = move |commit: ObjectId| Some((commit, self.entry(commit, &folder).ok()??));
+        let mut next = self.head()?.and_then(&with_journal);
+        let commits = std::iter::from_fn(move || {
+            let (commit, own) = next.take()?;
+            let commit = self.inner.find_commit(commit).ok()?;
+            let parents: Vec<_> = commit.parent_ids().filter_map(|parent| with_journal(parent.detach())).collect();
+            let unchanged = parents.iter().find(|(_, journal)| *journal == own);
+            next = unchanged.or(parents.first()).copied();
+            Some(unchanged.is_none().then_some(commit))
+        });
+        Ok(commits.flatten().filter_map(|commit| {
+            let message = commit.message_raw_sloppy().to_string();
             // Trailers are the last paragraph, which no text of a user's can reach.
             let trailer =
                 |key| message.trim_end().rsplit("\n\n").next()?.lines().find_map(|line| line.strip_prefix(key));
             let (seq, head) = trailer(JOURNAL_TRAILER)?.split_once(' ')?;
-            let landmark = Landmark {
-                commit: info.id,
-                head: head.parse().ok()?,
-                scene: trailer(SCENE_TRAILER).and_then(|hash| hash.parse().ok()),
-            };
-            let own = journal_at(info.id)?;
-            (info.parent_ids.first().and_then(|parent| journal_at(*parent)) != Some(own))
-                .then_some((seq.parse().ok()?, landmark))
+            let scene = trailer(SCENE_TRAILER).and_then(|hash| hash.parse().ok());
+            Some((seq.parse().ok()?, Landmark { commit: commit.id, head: head.parse().ok()?, scene }))
         }))
     }
 
@@ -75,12 +84,17 @@ impl Repository {
         Some(self.inner.rev_parse_single(revision).ok()?.object().ok()?.peel_to_commit().ok()?.id)
     }
 
-    /// A binary file of a commit as a checkout would give it, so also out of LFS.
-    pub fn file_at(&self, commit: ObjectId, path: &ProjectPath) -> Result<Option<Vec<u8>>> {
+    /// Whether a commit is known to hold the scene file with this hash, which costs no read of either.
+    pub fn is_known_at(&self, commit: ObjectId, path: &ProjectPath, file: Hash) -> bool {
+        let held = self.entry(commit, path).ok().flatten();
+        held.is_some_and(|(id, _)| self.packer(path).blob_of(file) == Some(id))
+    }
+
+    pub fn file_at(&self, commit: ObjectId, path: &ProjectPath) -> Result<Option<Version>> {
         let Some((id, _)) = self.entry(commit, path)? else { return Ok(None) };
         let stored = self.inner.find_blob(id).or_git(&format!("read {path}"))?.take_data();
         if blend::series_of(&stored).is_ok() {
-            return Ok(Some(stored));
+            return Ok(Some(Version { bytes: stored, blob: Some(id) }));
         }
         let (mut filters, _) = self.inner.filter_pipeline(None).or_git("set up its filters")?;
         let options = to_worktree::Options {
@@ -92,11 +106,11 @@ impl Repository {
             .convert_to_worktree(&stored, self.in_tree(path).as_ref(), options)
             .or_git(&format!("filter {path}"))?;
         converted.read_to_end(&mut bytes).or_git(&format!("filter {path}"))?;
-        Ok(Some(bytes))
+        Ok(Some(Version { bytes, blob: None }))
     }
 
     /// The scene file with this hash. Where history was squashed, any version of the file may be it.
-    pub fn scene(&self, path: &ProjectPath, hash: Hash) -> Result<Vec<u8>> {
+    pub fn scene(&self, path: &ProjectPath, hash: Hash) -> Result<Version> {
         let named =
             self.landmarks()?.filter(|(_, landmark)| landmark.scene == Some(hash)).map(|(_, landmark)| landmark.commit);
         let any = self
@@ -108,9 +122,9 @@ impl Repository {
         let mut tried = std::collections::HashSet::new();
         for commit in named.take(1).chain(any) {
             if self.entry(commit, path)?.is_some_and(|(id, _)| tried.insert(id))
-                && let Some(bytes) = self.file_at(commit, path)?.filter(|bytes| Hash::of(bytes) == hash)
+                && let Some(version) = self.file_at(commit, path)?.filter(|version| Hash::of(&version.bytes) == hash)
             {
-                return Ok(bytes);
+                return Ok(version);
             }
         }
         let message = format!("the version {} of {path} is not in this repository's history", hash.short());

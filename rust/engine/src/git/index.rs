@@ -72,10 +72,13 @@ impl Repository {
         Ok(Tracked { path: self.in_tree(path), object, file: PathBuf::new() })
     }
 
-    /// The project's paths that differ from HEAD, or that git does not know.
-    pub fn uncommitted(&self) -> Result<Vec<String>> {
+    /// The paths in a folder of the project that differ from HEAD, or that git does not know. `known` is not read.
+    pub fn uncommitted(&self, folder: &str, known: Option<&ProjectPath>) -> Result<Vec<String>> {
         let status = self.inner.status(gix::progress::Discard).or_git("read its status")?;
-        let patterns = (!self.prefix.is_empty()).then(|| format!(":(top,literal){}", self.prefix).into());
+        let within = Some(format!("{}{folder}", self.prefix)).filter(|within| !within.is_empty());
+        let patterns = (within.map(|within| format!(":(top,literal){within}").into()).into_iter())
+            .chain(known.map(|path| format!(":(top,literal,exclude){}", self.in_tree(path)).into()))
+            .collect::<Vec<_>>();
         let items =
             status.untracked_files(gix::status::UntrackedFiles::Files).into_iter(patterns).or_git("read its status")?;
         let mut paths = BTreeSet::new();

@@ -8,10 +8,10 @@ mod writer;
 
 use std::path::{Path, PathBuf};
 
-use gix::{ObjectId, bstr::BString, refs::transaction::PreviousValue};
+use gix::{ObjectId, bstr::BString, refs::transaction::PreviousValue, state::InProgress};
 use model::{Code, ProjectPath, Refusal, Result};
 
-pub use history::{Commits, trailers};
+pub use history::{Commits, Version, trailers};
 pub use pack::Pack;
 pub use writer::{Blob, Tracked};
 
@@ -105,8 +105,15 @@ impl Repository {
     /// A commit in the middle of a merge or rebase would become part of it.
     pub fn demand_at_rest(&self) -> Result<()> {
         let Some(state) = self.inner.state() else { return Ok(()) };
-        let message = format!("git has a {} in progress", format!("{state:?}").to_lowercase());
-        Err(Refusal::new(Code::Git, message, "finish or abort it in git, then try again"))
+        let work = match state {
+            InProgress::Merge => "merge",
+            InProgress::Bisect => "bisect",
+            InProgress::CherryPick | InProgress::CherryPickSequence => "cherry-pick",
+            InProgress::Revert | InProgress::RevertSequence => "revert",
+            _ => "rebase",
+        };
+        let next = "finish or abort it in git. Two versions of a scene cannot be joined: keep one side's scene and journal whole";
+        Err(Refusal::new(Code::Git, format!("git has a {work} in progress"), next))
     }
 
     /// Moves the branch, if it is still at `parent`. Gives the file that now holds it.

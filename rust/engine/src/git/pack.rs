@@ -27,8 +27,10 @@ const CHUNKS_AT_ONCE: usize = 8;
 const PACK_HEADER: u64 = 12;
 /// Git's own default. Reading a version costs one pass over the scene for each level.
 const MAX_DEPTH: u32 = 50;
-/// Git's deltas address their base with 32 bits, and so do the offsets in the index written here.
-const MAX_DELTA_BYTES: usize = 1 << 30;
+/// Git's deltas address their base with 32 bits.
+const MAX_DELTA_BYTES: usize = u32::MAX as usize;
+/// The index that is written here has only git's short offsets.
+const MAX_OFFSET: u64 = i32::MAX as u64;
 /// Git's garbage collection clears files of this name away, if a kill has left any.
 const TEMPORARY: &str = "tmp_pack_blendgate";
 
@@ -36,18 +38,26 @@ const TEMPORARY: &str = "tmp_pack_blendgate";
 #[derive(Clone, Default, Serialize, Deserialize)]
 struct Chain {
     name: String,
-    /// Each blob's id, offset and checksum.
-    entries: Vec<(String, u64, u32)>,
+    entries: Vec<Stored>,
     end: u64,
-    /// The last entry's file, and how it is made from its base.
-    last: Hash,
-    depth: u32,
+    /// The entry that is the project's scene, the hash of that file, and how it is made from its base.
+    tip: usize,
+    file: Hash,
     base: Option<Base>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
-struct Base {
+struct Stored {
+    id: String,
     offset: u64,
+    checksum: u32,
+    /// How many deltas lead to it.
+    depth: u32,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+struct Base {
+    entry: usize,
     length: usize,
     runs: Vec<Run>,
 }
@@ -147,6 +157,18 @@ impl Packer {
         gix::objs::compute_hash(self.hash, Kind::Blob, bytes).or_git("hash the scene")
     }
 
+    /// The blob of the file with this hash, if that is the scene that was last stored here.
+    pub fn blob_of(&self, file: Hash) -> Option<ObjectId> {
+        let chain = disk::read_cache::<Chain>(&self.chain_file).filter(|chain| chain.file == file)?;
+        chain.entries.get(chain.tip)?.id.parse().ok()
+    }
+
+    /// Has the next version build on an earlier one.
+    pub fn go_back_to(&self, blob: ObjectId, file: Hash) {
+        let rewound = disk::read_cache::<Chain>(&self.chain_file).and_then(|chain| chain.at(blob, file));
+        rewound.inspect(|chain| disk::write_cache(&self.chain_file, chain));
+    }
+
     /// `previous` is the version before, which the new one is likely to resemble. `ids` is asked for at the end.
     pub fn scene(
         &self,
@@ -154,19 +176,16 @@ impl Packer {
         previous: Option<(Hash, &[u8])>,
         ids: impl FnOnce() -> Result<(ObjectId, Hash)>,
     ) -> Result<Pack> {
-        let chain = disk::read_cache::<Chain>(&self.chain_file).filter(|chain| {
-            let base_size = chain.entries.get(1).map_or(chain.end, |second| second.1);
-            chain.depth < MAX_DEPTH && chain.end < (2 * base_size).max(4 << 20).min(MAX_DELTA_BYTES as u64)
-        });
+        let chain = disk::read_cache::<Chain>(&self.chain_file).filter(Chain::has_room);
         let continued = chain
             .zip(previous)
-            .filter(|(chain, (hash, old))| chain.last == *hash && old.len().max(new.len()) < MAX_DELTA_BYTES);
+            .filter(|(chain, (hash, old))| chain.file == *hash && old.len().max(new.len()) < MAX_DELTA_BYTES);
         let continued = continued.and_then(|(chain, (_, old))| {
             let pack = File::open(self.folder.join(format!("{}.pack", chain.name))).ok()?;
             let runs = delta::runs(old, new);
             (delta::cost(&runs, new.len()) < new.len() / 2).then(|| (chain.extended(runs, old.len(), new.len()), pack))
         });
-        let (mut pack, last) = match continued {
+        let mut pack = match continued {
             Some((chain, old_pack)) => {
                 let delta =
                     chain.base.as_ref().map(|base| delta::encode(&base.runs, base.length, new)).unwrap_or_default();
@@ -174,33 +193,37 @@ impl Packer {
             }
             None => self.write(Chain::default(), None, new, new.len() as u64, ids)?,
         };
-        (pack.chain.last, pack.chain_file) = (last, Some(self.chain_file.clone()));
+        pack.chain_file = Some(self.chain_file.clone());
         Ok(pack)
     }
 
-    fn write<T>(
+    fn write(
         &self,
         mut chain: Chain,
         old_pack: Option<File>,
         content: impl Read,
         size: u64,
-        ids: impl FnOnce() -> Result<(ObjectId, T)>,
-    ) -> Result<(Pack, T)> {
+        ids: impl FnOnce() -> Result<(ObjectId, Hash)>,
+    ) -> Result<Pack> {
         let replaces = old_pack.is_some().then(|| chain.name.clone());
         let (output, offset) = self.write_entries(&chain, old_pack, content, size).at(&self.folder)?;
-        let (blob, more) = ids()?;
-        let name = blob.to_string();
+        let ((blob, file), folder) = (ids()?, self.folder.clone());
         // A pack may not list an object twice.
-        let written = if chain.entries.iter().any(|entry| entry.0 == name) {
-            None
-        } else {
-            chain.entries.push((name, offset, output.checksum.clone().finalize()));
-            chain.end = output.length;
-            let (pack, hash) = output.finish().at(&self.folder)?;
-            chain.name = format!("pack-{hash}");
-            Some([pack, self.write_index(&chain, hash).at(&self.folder)?])
-        };
-        Ok((Pack { blob, written, folder: self.folder.clone(), chain, chain_file: None, replaces }, more))
+        if let Some(chain) = chain.at(blob, file) {
+            return Ok(Pack { blob, written: None, folder, chain, chain_file: None, replaces: None });
+        }
+        let depth = chain.base.as_ref().map_or(0, |base| chain.entries[base.entry].depth + 1);
+        (chain.tip, chain.file, chain.end) = (chain.entries.len(), file, output.length);
+        chain.entries.push(Stored {
+            id: blob.to_string(),
+            offset,
+            checksum: output.checksum.clone().finalize(),
+            depth,
+        });
+        let (pack, hash) = output.finish().at(&folder)?;
+        chain.name = format!("pack-{hash}");
+        let written = Some([pack, self.write_index(&chain, hash).at(&folder)?]);
+        Ok(Pack { blob, written, folder, chain, chain_file: None, replaces })
     }
 
     fn write_entries(
@@ -225,7 +248,7 @@ impl Packer {
         chain
             .base
             .as_ref()
-            .map_or(Header::Blob, |base| Header::OfsDelta { base_distance: offset - base.offset })
+            .map_or(Header::Blob, |base| Header::OfsDelta { base_distance: offset - chain.entries[base.entry].offset })
             .write_to(size, &mut output)?;
         output.deflate(content)?;
         Ok((output, offset))
@@ -236,7 +259,7 @@ impl Packer {
         let mut entries: Vec<_> = chain
             .entries
             .iter()
-            .map(|(id, offset, sum)| (hex::decode(id).unwrap_or_default(), *offset as u32, *sum))
+            .map(|entry| (hex::decode(&entry.id).unwrap_or_default(), entry.offset as u32, entry.checksum))
             .collect();
         entries.sort();
         let mut output = Output::new(&self.folder, self.hash)?;
@@ -253,14 +276,28 @@ impl Packer {
 }
 
 impl Chain {
-    /// Chooses the next entry's base. While it costs little, that is the last entry's own base, to keep the chain shallow.
+    /// A new pack begins once the deltas outweigh the whole version, or have grown too deep.
+    fn has_room(&self) -> bool {
+        let whole = self.entries.get(1).map_or(self.end, |second| second.offset);
+        self.entries.get(self.tip).is_some_and(|tip| tip.depth < MAX_DEPTH)
+            && self.end < (2 * whole).clamp(4 << 20, MAX_OFFSET)
+    }
+
+    /// The same pack, with a blob that it holds already as its tip.
+    fn at(&self, blob: ObjectId, file: Hash) -> Option<Self> {
+        let tip = self.entries.iter().position(|entry| entry.id == blob.to_string())?;
+        Some(Self { tip, file, base: None, ..self.clone() })
+    }
+
+    /// Chooses the next entry's base. While it costs little, that is the tip's own base, to keep the chain shallow.
     fn extended(mut self, runs: Vec<Run>, old_length: usize, new_length: usize) -> Self {
         let on_older = self.base.take().map(|base| Base { runs: delta::compose(&runs, &base.runs), ..base });
         let affordable = delta::cost(&runs, new_length) + new_length / 200;
-        self.base = on_older.filter(|base| delta::cost(&base.runs, new_length) <= affordable).or_else(|| {
-            self.depth += 1;
-            Some(Base { offset: self.entries.last()?.1, length: old_length, runs })
-        });
+        self.base = on_older.filter(|base| delta::cost(&base.runs, new_length) <= affordable).or(Some(Base {
+            entry: self.tip,
+            length: old_length,
+            runs,
+        }));
         self
     }
 }
@@ -278,9 +315,9 @@ impl Pack {
             let mut hasher = gix::hash::io::Write::new(io::sink(), packer.hash);
             hasher.write_all(&gix::objs::encode::loose_header(Kind::Blob, size)).at(path)?;
             io::copy(&mut io::BufReader::with_capacity(CHUNK, File::open(path).at(path)?), &mut hasher).at(path)?;
-            Ok((hasher.hash.try_finalize().or_git("hash a file")?, ()))
+            Ok((hasher.hash.try_finalize().or_git("hash a file")?, Hash::default()))
         };
-        Ok(packer.write(Chain::default(), None, file, size, id)?.0)
+        packer.write(Chain::default(), None, file, size, id)
     }
 
     pub(super) fn files(&self) -> Vec<PathBuf> {
@@ -289,11 +326,7 @@ impl Pack {
 
     /// The index goes last, as it is what makes git look at a pack.
     pub(super) fn publish(&mut self) -> Result<()> {
-        let Some(files) = self.written.take() else {
-            (self.replaces, self.chain_file) = (None, None);
-            return Ok(());
-        };
-        for (file, extension) in files.into_iter().zip(["pack", "idx"]) {
+        for (file, extension) in self.written.take().into_iter().flatten().zip(["pack", "idx"]) {
             let path = self.folder.join(format!("{}.{extension}", self.chain.name));
             file.persist(&path).map_err(|failure| failure.error).at(&path)?;
         }

@@ -27,6 +27,8 @@ pub enum Blob {
     /// Like `OfFile`, but a path that the user ignores is left out of git, not refused.
     UnlessIgnored,
     Packed(Box<Pack>),
+    /// A blob of an earlier commit.
+    Known(ObjectId),
     /// On disk only.
     Withheld,
     Removed,
@@ -102,6 +104,7 @@ impl Writer<'_> {
             Blob::Withheld => return Ok(None),
             Blob::Removed => return Ok(tracked(None)),
             Blob::UnlessIgnored if self.is_ignored(path)? => return Ok(None),
+            Blob::Known(id) => self.demand_not_ignored(path).map(|()| id)?,
             Blob::Packed(pack) => self.demand_not_ignored(path).map(|()| self.packs.push_mut(*pack).blob)?,
             Blob::OfFile | Blob::UnlessIgnored => {
                 self.demand_not_ignored(path).and_then(|()| self.convert(path, file))?

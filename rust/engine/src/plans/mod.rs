@@ -105,23 +105,24 @@ impl Planner<'_> {
             let mut transaction = Transaction::open(self.call, self.home.clone(), "plan")?;
             let outcome = Self::outcome_of(definition.seq, &definition.title);
             // A step that was blocked or put off leaves its change behind.
-            let left = transaction.state.change.as_ref().filter(|open| {
-                open.declaration.outcome != outcome && open.declaration.milestone.as_deref() == Some("plan step")
-            });
+            let left = transaction
+                .state
+                .change
+                .as_ref()
+                .filter(|open| open.declaration.outcome != outcome && open.is_plan_step());
             if let Some(change) =
                 left.map(|open| open.number).filter(|_| steps.iter().all(|step| step.phase != plan::Phase::Written))
             {
                 let kept = transaction.state.change_needs_seal();
                 transaction.record(Event::Abandoned { change, kept })?;
             }
-            if transaction
-                .state
-                .change
-                .as_ref()
-                .is_none_or(|open| open.declaration.milestone.as_deref() != Some("plan step"))
-            {
-                let change =
-                    Declaration { outcome, scope, milestone: Some("plan step".into()), ..Declaration::default() };
+            if transaction.state.change.as_ref().is_none_or(|open| !open.is_plan_step()) {
+                let change = Declaration {
+                    outcome,
+                    scope,
+                    milestone: Some(model::change::PLAN_STEP.into()),
+                    ..Declaration::default()
+                };
                 transaction.record(Event::Began { change, implied: false })?;
                 transaction.note()?;
             }
@@ -171,9 +172,8 @@ impl Planner<'_> {
                 &self.home,
                 &ProjectPath::new(name).map_err(|cause| Refusal::invalid(cause, "give a path inside the project"))?,
             )?;
-            disk::hash(&self.home.path(&path)).ok_or_else(|| {
-                Refusal::invalid(format!("there is no file {path}"), "give the file that is the evidence")
-            })
+            disk::hash(&self.home.path(&path))
+                .map_err(|_| Refusal::invalid(format!("there is no file {path}"), "give the file that is the evidence"))
         });
         Ok(Hash::of_json(&(evidence, content.transpose()?)))
     }
@@ -183,8 +183,7 @@ impl Planner<'_> {
         let step =
             plan.submit(submission, self.machine(&definition)?, self.evidence_hash(submission.evidence.as_ref())?)?;
         if step.has_passed() && plan.run.current.is_empty() && self.is_project {
-            let open =
-                self.home.state()?.change.filter(|open| open.declaration.milestone.as_deref() == Some("plan step"));
+            let open = self.home.state()?.change.filter(|open| open.is_plan_step());
             open.map(|_| crate::verbs::change::commit(self.call)).transpose()?;
         }
         let mut answer = self.hand_out(plan)?;

@@ -1,18 +1,15 @@
-//! `grade`: each grader gets a ticket, a prompt and its own copy of the evidence, and gives one report.
+//! `grade`: each grader gets a ticket, and gives one report.
 
-use std::{
-    fs::File,
-    path::{Path, PathBuf},
-    time::Duration,
-};
+use super::briefing::{described, own_folder, permit, prepare};
+use std::{fs::File, time::Duration};
 
 use jiff::Timestamp;
 use model::{
-    Event, Hash, Refusal, Result, State, change, input,
+    Event, Hash, Refusal, Result, change, input,
     policy::{Grader, SELF, SPEC, TECHNICAL},
     report::{Checks, Report, Verdict},
     role::Act,
-    round::{Assignment, CHECKS_FILE, Standing},
+    round::{Assignment, CHECKS_FILE},
     wording,
 };
 use serde::Serialize;
@@ -21,18 +18,13 @@ use serde_json::{Value, json};
 use crate::{
     Call, Reply,
     disk::{self, At},
-    picture, process,
+    process,
     project::Project,
     reply,
-    scene::joined,
-    templates,
+    threads::joined,
     transaction::Transaction,
     trust,
 };
-
-const DEFAULT_STEPS: u32 = 20;
-/// Models see no more detail than this in a picture.
-const PICTURE_SIDE: u32 = 1568;
 
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Attempt {
@@ -50,55 +42,6 @@ pub struct Attempt {
 #[derive(Clone, Debug, Serialize)]
 pub struct Graded {
     pub graders: Vec<Attempt>,
-}
-
-#[derive(Clone, Debug, Serialize)]
-pub struct Briefing {
-    pub prompt: String,
-    /// This grader's own copy of the evidence.
-    pub folder: PathBuf,
-    /// Each scene's summary and picture.
-    #[serde(skip)]
-    pub scenes: Vec<(String, Vec<u8>)>,
-}
-
-fn described(state: &State, name: &str) -> Grader {
-    let registered = state
-        .registration
-        .iter()
-        .flat_map(|registration| &registration.config.graders)
-        .find(|grader| grader.name == name);
-    let focus = "Your own work, against each requirement. It goes on record as a self-review.";
-    let own = || Grader {
-        name: name.into(),
-        focus: focus.into(),
-        command: Vec::new(),
-        backup: Vec::new(),
-        minutes: None,
-        steps: None,
-    };
-    registered.cloned().unwrap_or_else(own)
-}
-
-/// Copies the evidence, and no report, into `folder`. Gives the prompt.
-fn prepare(project: &Project, state: &State, name: &str, folder: &Path) -> Result<String> {
-    let (round, grader) = (state.unsettled_round()?, described(state, name));
-    let manifest = &round.manifest;
-    for path in manifest.evidence.keys().map(|path| path.as_str()).chain(["manifest.json"]) {
-        disk::write(&folder.join(path), disk::read(&project.path(&manifest.folder.join(path)))?)?;
-    }
-    let requirements =
-        state.registered()?.requirements.iter().filter(|requirement| manifest.requirements.contains(&requirement.id));
-    let earlier = state.findings.iter().filter(|tracked| tracked.grader == name && tracked.status != Standing::Fixed);
-    let values = json!({
-        "grader": grader, "manifest": manifest, "name": manifest.name(), "evidence_key": manifest.evidence_key(),
-        "goal": state.registered()?.config.goal, "requirements": requirements.collect::<Vec<_>>(),
-        "expires": round.assignments.get(name).map(|assignment| format!("{:.0}", assignment.expires)),
-        "minutes": grader.minutes.unwrap_or(state.policy().ticket_minutes), "steps": grader.steps.unwrap_or(DEFAULT_STEPS),
-        "earlier_report": state.earlier_reports.get(name), "earlier_findings": earlier.collect::<Vec<_>>(),
-    });
-    let prompt = templates::render("prompt.txt", &values)?;
-    disk::write(&folder.join("prompt.txt"), &prompt).map(|()| prompt)
 }
 
 impl Transaction<'_> {
@@ -264,58 +207,6 @@ pub fn grade(call: &Call, only: &[String]) -> Result<Reply<Graded>> {
         None => project.state()?.next().instruction,
     };
     reply(Graded { graders: attempts }, next)
-}
-
-/// An agent may hold the token of its own self-review, and of no other grader.
-fn permit(call: &Call, state: &State, token: &str) -> Result<()> {
-    let own = state
-        .round
-        .as_ref()
-        .and_then(|round| round.assignments.get(SELF))
-        .is_some_and(|assignment| assignment.ticket == Hash::of(token));
-    call.role.permit(if own && call.role.may(Act::Direct) { Act::Direct } else { Act::Grade })
-}
-
-fn own_folder(project: &Project, token: &str) -> Result<PathBuf> {
-    Ok(link::Address::of(&project.root, link::Station::Reader).at(&project.root)?.file(&Hash::of(token).short()))
-}
-
-fn scenes_of(project: &Project, manifest: &model::round::Manifest) -> Result<Vec<(String, Vec<u8>)>> {
-    let scene = |png: model::ProjectPath| {
-        let summary =
-            String::from_utf8_lossy(&disk::read(&project.path(&png).with_file_name("scene.txt"))?).into_owned();
-        Ok((summary, picture::fitted(disk::read(&project.path(&png))?, PICTURE_SIDE)?))
-    };
-    manifest.pictures().map(scene).collect()
-}
-
-pub fn briefing(call: &Call, token: &str) -> Result<Reply<Briefing>> {
-    let project = Project::find(&call.folder)?;
-    let state = project.state()?;
-    permit(call, &state, token)?;
-    let (grader, folder) = (state.grader_with(Hash::of(token), Timestamp::now())?, own_folder(&project, token)?);
-    let prompt = prepare(&project, &state, grader, &folder)?;
-    let scenes = scenes_of(&project, &state.unsettled_round()?.manifest)?;
-    reply(
-        Briefing { prompt, folder, scenes },
-        "judge the evidence, then send the report: `blendgate grade --token TOKEN --report REPORT`",
-    )
-}
-
-/// The last round's summaries and pictures, for whoever directs the work.
-pub fn evidence(call: &Call) -> Result<Reply<Briefing>> {
-    let project = call.project(Act::Observe)?;
-    let state = project.state()?;
-    let manifest = &state
-        .round
-        .as_ref()
-        .ok_or_else(|| Refusal::wrong_state("no round has been sealed", state.next().instruction))?
-        .manifest;
-    let prompt = format!("Round {}, evidence key {}", manifest.name(), manifest.evidence_key());
-    reply(
-        Briefing { prompt, folder: project.path(&manifest.folder), scenes: scenes_of(&project, manifest)? },
-        state.next().instruction,
-    )
 }
 
 pub fn submit(call: &Call, token: &str, report: Result<Value>) -> Result<Reply<Graded>> {

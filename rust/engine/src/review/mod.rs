@@ -1,5 +1,6 @@
 //! Deciding "done": finalize, seal, grade, review, and the user's word on the result.
 
+pub mod briefing;
 pub mod grade;
 pub mod seal;
 pub mod verdict;

@@ -71,7 +71,7 @@ fn scenes_to_seal(state: &State, on_disk: &OnDisk) -> Result<Vec<String>> {
 
 /// A scene's name as a folder that every system can hold, and that no other scene of the round has.
 fn folder_name(scene: &str, taken: &mut Vec<String>) -> String {
-    let safe = crate::files::intake::portable(&scene.chars().take(60).collect::<String>());
+    let safe = crate::files::paths::portable(&scene.chars().take(60).collect::<String>());
     let name = (1..)
         .map(|number| if number == 1 { safe.to_owned() } else { format!("{safe}-{number}") })
         .find(|name| !taken.contains(&name.to_lowercase()));

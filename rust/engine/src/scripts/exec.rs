@@ -1,10 +1,6 @@
 //! `exec`: a script that defines `run(ctx)`, in a confined Blender of its own.
 
-use std::{
-    collections::{BTreeMap, BTreeSet},
-    path::{Path, PathBuf},
-    time::Duration,
-};
+use std::{path::PathBuf, time::Duration};
 
 use link::message::{Edited, Inspection};
 use model::{
@@ -26,14 +22,14 @@ use crate::{
     Call, Reply,
     blender::{self, find},
     disk::{self, At},
-    files::{kinds, paths},
+    edit::{self, Receipt},
+    files::kinds,
     job::{self, Job, Watched},
     project::Project,
-    reply,
-    scene::{self, Saved},
+    reply, resend,
+    scene::{self},
     transaction::Transaction,
     trust,
-    verbs::apply::{self, Receipt},
 };
 
 pub const DEFAULT_SECONDS: f64 = 1800.0;
@@ -101,65 +97,6 @@ pub fn known_source(call: &Call, name: &str) -> Result<String> {
     })
 }
 
-/// A .blend and what it refers to. Outside its own folder and the project, that is only media.
-pub(super) fn readable(blend: &Path, project: Option<&Project>) -> Result<BTreeSet<PathBuf>> {
-    let (mut found, mut open) = (BTreeSet::from([blend.to_owned()]), vec![(blend.to_owned(), Saved::read(blend)?)]);
-    while let Some((file, saved)) = open.pop() {
-        let folder = file.parent().unwrap_or(&file);
-        for stored in saved.content.referenced_files() {
-            let path = paths::resolved(&folder.join(stored.strip_prefix("//").unwrap_or(&stored)));
-            // Tiles and sequences differ from the stored name only in their numbers.
-            let stem = path
-                .file_name()
-                .unwrap_or_default()
-                .to_string_lossy()
-                .split(|c: char| c.is_ascii_digit() || c == '<')
-                .next()
-                .unwrap_or_default()
-                .to_owned();
-            let siblings = path
-                .parent()
-                .and_then(|parent| parent.read_dir().ok())
-                .into_iter()
-                .flatten()
-                .flatten()
-                .map(|entry| entry.path());
-            let is_frame = |other: &PathBuf| {
-                other.extension() == path.extension()
-                    && other.file_name().is_some_and(|name| {
-                        name.to_string_lossy()
-                            .strip_prefix(&stem)
-                            .is_some_and(|rest| rest.trim_start_matches('u').starts_with(|c: char| c.is_ascii_digit()))
-                    })
-            };
-            for path in siblings.filter(is_frame).chain([path.clone()]).collect::<Vec<_>>() {
-                let is_near = project.is_some_and(|project| path.starts_with(project.root.join("assets")));
-                if path.is_file()
-                    && (is_near || kinds::is_media(&path))
-                    && found.insert(path.clone())
-                    && path.extension().is_some_and(|kind| kind == "blend")
-                {
-                    open.extend(Saved::read(&path).ok().map(|saved| (path, saved)));
-                }
-            }
-        }
-    }
-    Ok(found)
-}
-
-pub(super) fn hashes<'a>(
-    files: impl IntoIterator<Item = &'a PathBuf>,
-    project: Option<&Project>,
-) -> BTreeMap<String, Hash> {
-    let name = |file: &Path| {
-        project.filter(|project| file.starts_with(&project.root)).map_or_else(
-            || file.file_name().unwrap_or_default().to_string_lossy().into(),
-            |project| project.relative(file),
-        )
-    };
-    files.into_iter().filter_map(|file| Some((name(file), disk::hash(file)?))).collect()
-}
-
 fn authorise(call: &Call, project: Option<&Project>, execution: &Execution) -> Result<()> {
     call.role.permit(if execution.apply { Act::Edit } else { Act::Direct })?;
     let is_recipe = RECIPES.iter().any(|(_, recipe)| *recipe == execution.source);
@@ -200,7 +137,8 @@ fn prepare(call: &Call, project: Option<&Project>, execution: &Execution, scene:
             Refusal::new(Code::InvalidFile, format!("{} {cause}", ifc.display()), "give a whole IFC file")
         })
     })?;
-    let mut reads = blend.as_ref().map(|blend| readable(blend, project)).transpose()?.unwrap_or_default();
+    let mut reads =
+        blend.as_ref().map(|blend| super::inputs::readable(blend, project)).transpose()?.unwrap_or_default();
     reads.extend(ifc.iter().chain(&inputs).cloned());
     let seconds = Some(execution.timeout.unwrap_or(DEFAULT_SECONDS)).filter(|seconds| *seconds > 0.0);
     let limit = seconds
@@ -211,7 +149,7 @@ fn prepare(call: &Call, project: Option<&Project>, execution: &Execution, scene:
         format: model::FORMAT,
         source: Some(Hash::of(&execution.source)),
         args: args.clone(),
-        inputs: hashes(&reads, project),
+        inputs: super::inputs::hashes(&reads, project),
         confined: confine::is_available(),
         ..Run::default()
     };
@@ -258,7 +196,7 @@ fn edit(
     let mut before = None;
     let ended = job.run("edit", arguments, Some(access), limit, || {
         if before.is_none() && job.file("ready").exists() {
-            before = Some(apply::baseline(&on_disk, Some(&job.file("before.blend"))));
+            before = Some(edit::baseline(&on_disk, Some(&job.file("before.blend"))));
             _ = disk::write(&job.file("go"), "");
         }
     })?;
@@ -279,7 +217,7 @@ fn edit(
     transaction.record(Event::Ran { run: executed.receipt.clone().into() })?;
     let found: Inspection = serde_json::from_value(ended["inspection"].clone()).unwrap_or_default();
     let (receipt, _) = transaction.accept(&on_disk, judged, ticket, outcome, found, key, |_| Ok(()))?;
-    transaction.refresh_window();
+    transaction.refresh_writer();
     Ok(receipt)
 }
 
@@ -303,7 +241,7 @@ pub fn exec(call: &Call, execution: &Execution) -> Result<Reply<Executed>> {
     let call = &Watched::call(call, project.as_ref())?;
     if let Some(project) = project.as_ref().filter(|_| execution.apply && !execution.dry_run) {
         let (mut transaction, mut executed) = (Transaction::open(call, project.clone(), "exec")?, Executed::default());
-        let key = apply::resend_key(execution.key.as_deref(), Hash::of_json(&(&execution.source, &execution.args)));
+        let key = resend::key(execution.key.as_deref(), Hash::of_json(&(&execution.source, &execution.args)));
         let Reply { data, instruction } =
             transaction.once(key, None, |transaction, key| edit(transaction, execution, key, &mut executed))?;
         return reply(Executed { commit: data.commit.clone(), applied: Some(data), ..executed }, instruction);

@@ -2,6 +2,7 @@
 
 pub mod confine;
 pub mod exec;
+mod inputs;
 mod outputs;
 pub mod render;
 pub(crate) mod source;

@@ -58,7 +58,7 @@ impl Outputs {
             job::demand_plain(&file)?;
             let name =
                 file.strip_prefix(self.staged.path()).unwrap_or(Path::new("")).to_string_lossy().replace('\\', "/");
-            let (hash, target) = (disk::hash(&file).unwrap_or_default(), self.folder.join(&name));
+            let (hash, target) = (disk::hash(&file)?, self.folder.join(&name));
             match transaction.as_mut().filter(|_| self.home.is_some()) {
                 Some(transaction) => {
                     self.demand_writable(call, &name)?;

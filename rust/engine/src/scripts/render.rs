@@ -10,7 +10,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::{confine, exec, outputs::Outputs};
+use super::{confine, inputs, outputs::Outputs};
 use crate::{
     Call, Reply,
     blender::find,
@@ -119,7 +119,7 @@ pub fn render(
     let call = &Watched::call(call, project)?;
 
     let blend = &subject.source.path;
-    let (id, files) = (Saved::read(blend)?.id(), exec::readable(blend, project)?);
+    let (id, files) = (Saved::read(blend)?.id(), inputs::readable(blend, project)?);
     let job = Job::new(call, find::choose(call, Some(id.blender))?)?;
     // The job adds what only Blender knows to this key: its version, the scene's name and the files that it uses.
     let key = Hash::of_json(&(id.fingerprint, rendering.turntable, rendering.draft));
@@ -130,7 +130,7 @@ pub fn render(
         .collect::<Result<_>>()?;
     let mut arguments = json!({
         "source": subject.source, "scene": rendering.scene, "frames": frames, "turntable": rendering.turntable, "draft": rendering.draft,
-        "store": frame_store()?, "key": key, "output": outputs.staged.path().join(&*name), "assemble": assemble,
+        "store": frame_store()?, "key": key, "output": outputs.staged.path().join(&*name),
     });
     if let Some(scheduler) = &farm.scheduler {
         let mut plan = job.run("plan_render", arguments.clone(), None, NO_LIMIT, || {})?;
@@ -142,8 +142,8 @@ pub fn render(
         let mut client = std::process::Command::new(python);
         client.args(["-P", "-m", "blendgate.farm"]).arg(job.scratch.path());
         job.watch(confine::wrap(&client, None, job.scratch.path())?, NO_LIMIT, || {})?;
-        arguments["assemble"] = json!([plan["folder"]]);
     }
+    (arguments["assemble"], arguments["from_farm"]) = (json!(assemble), farm.scheduler.is_some().into());
     let ended = job.run("render", arguments, None, NO_LIMIT, || {})?;
 
     let (text, number) = (
@@ -154,7 +154,7 @@ pub fn render(
     let mut receipt = Run {
         format: model::FORMAT,
         args,
-        inputs: exec::hashes(&files, project),
+        inputs: inputs::hashes(&files, project),
         blender: text("blender"),
         ..Run::default()
     };

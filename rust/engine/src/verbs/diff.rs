@@ -8,7 +8,8 @@ use crate::{
     git::Repository,
     project::Project,
     reply,
-    scene::{self, Saved, joined},
+    scene::{self, OnDisk, Saved},
+    threads,
 };
 
 #[derive(Clone, Debug, Serialize)]
@@ -32,21 +33,20 @@ fn side(call: &Call, name: Option<&str>) -> Result<Saved> {
     let path = state.accepted()?.0;
     let Some(name) = name else { return Saved::read(&project.path(path)) };
     let repository = Repository::open(&project)?;
-    let bytes = repository.file_at(repository.resolve(name).ok_or_else(neither)?, path)?;
-    Saved::new(
-        bytes.ok_or_else(|| Refusal::invalid(format!("{name} has no {path}"), "`blendgate log` shows the commits"))?,
-        format!("{path} at {name}"),
-    )
+    let commit = repository.resolve(name).ok_or_else(neither)?;
+    if let Ok(on_disk) = OnDisk::of(&project, &state)
+        && repository.is_known_at(commit, path, on_disk.id.sha256)
+    {
+        return on_disk.read();
+    }
+    let lacking = || Refusal::invalid(format!("{name} has no {path}"), "`blendgate log` shows the commits");
+    Saved::new(repository.file_at(commit, path)?.ok_or_else(lacking)?.bytes, format!("{path} at {name}"))
 }
 
 /// By default, HEAD and the scene file.
 pub fn diff(call: &Call, before: Option<&str>, after: Option<&str>) -> Result<Reply<Diff>> {
     call.role.permit(Act::Observe)?;
-    let (before, after) = std::thread::scope(|threads| {
-        let before = threads.spawn(|| side(call, before.or(Some("HEAD"))));
-        let after = side(call, after);
-        (joined(before), after)
-    });
+    let (before, after) = threads::both(|| side(call, before.or(Some("HEAD"))), || side(call, after));
     let changes = scene::compare(call, Project::find(&call.folder).ok().as_ref(), before?, after?)?;
     reply(Diff { changes }, "")
 }

@@ -8,14 +8,17 @@ use crate::{Call, Done, Reply, transaction::Transaction};
 fn finish(call: &Call, event: Event) -> Result<Reply<Done>> {
     let mut transaction = Transaction::open(call, call.project(Act::Direct)?, &event.kind())?;
     transaction.state.may_finish()?;
-    transaction.settled_scene()?;
+    let scene = transaction.settled_scene()?;
     if transaction.state.needs_final_pass() {
         transaction.demand_round_stands()?;
     }
     if event == Event::Completed {
         transaction.demand_exports_current()?;
     }
-    let mut dirty = transaction.repository()?.uncommitted()?;
+    let repository = transaction.repository()?;
+    let is_committed =
+        repository.head()?.is_some_and(|head| repository.is_known_at(head, &scene.path, scene.id.sha256));
+    let mut dirty = repository.uncommitted("", is_committed.then_some(&scene.path))?;
     // Blender's own backups are nobody's work.
     dirty.retain(|path| {
         !path.trim_end_matches(|c: char| c.is_ascii_digit()).ends_with(".blend") || path.ends_with(".blend")

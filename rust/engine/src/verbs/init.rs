@@ -1,10 +1,10 @@
-//! `init`, `new` and `upgrade`: starting a project, and moving its scene to a newer Blender.
+//! `init` and `new`: starting a project.
 
 use std::path::{Path, PathBuf};
 
 use link::Request;
 use model::{
-    Code, Event, Hash, ProjectPath, Refusal, Result, Series,
+    Event, Hash, ProjectPath, Refusal, Result, Series,
     policy::{CONFIG_FILE, Policy, REQUIREMENTS_FILE},
     role::Act,
     wording,
@@ -14,14 +14,14 @@ use serde::{Deserialize, Serialize};
 
 use super::register::{self, Settings};
 use crate::{
-    Call, Done, Reply,
+    Call, Reply,
     blender::{Blender, find},
     disk::{self, At},
     documents,
     git::Repository,
     project::{OWN_FOLDER, Project},
     reply,
-    scene::{OnDisk, Saved},
+    scene::Saved,
     templates,
     transaction::Transaction,
 };
@@ -61,12 +61,6 @@ fn demand_no_project(root: &Path) -> Result<()> {
         )),
         _ => Ok(()),
     }
-}
-
-fn upgrade_question(scene: &ProjectPath, from: Series, to: Series) -> String {
-    format!(
-        "Move {scene} from Blender {from} to {to}? Blender {from} may not open it afterwards. The original stays in git."
-    )
 }
 
 /// Opens the transaction that makes a project, with the scene in it: the given file as it lies, or an empty one.
@@ -150,7 +144,7 @@ pub fn init(call: &Call, file: Option<&Path>, settings: &Settings) -> Result<Rep
     let mut question =
         format!("Start a Blendgate project in {}, with this policy?\n{}", root.display(), registration.summary());
     if let Some(from) = from.filter(|from| *from != to) {
-        question += &format!("\n{}", upgrade_question(&path, from, to));
+        question += &format!("\n{}", super::upgrade::question(&path, from, to));
     }
     call.consent.demand(
         &question,
@@ -168,52 +162,10 @@ pub fn init(call: &Call, file: Option<&Path>, settings: &Settings) -> Result<Rep
         transaction.freeze(registration)?;
         let mut commit = transaction.commit_scene()?.0;
         if from.is_some_and(|from| from != to) {
-            commit = resave(&mut transaction, to)?;
+            commit = super::upgrade::resave(&mut transaction, to)?;
         }
         reply(started(&transaction, commit)?, transaction.state.next().instruction)
     })
-}
-
-fn resave(transaction: &mut Transaction, series: Series) -> Result<String> {
-    let (on_disk, to) = (OnDisk::of(&transaction.project, &transaction.state)?, transaction.scratch("blend"));
-    let blender = Blender::writer(transaction.call, &transaction.project.root, Some(series))?;
-    crate::blender::demand_series(blender.series, series)?;
-    blender.ask::<()>(&Request::Resave { source: Some(on_disk.source.clone()), to: to.clone() })?;
-    // Some of versioning shows only in the second save, and would later pass for an edit.
-    let (once, twice) = (link::Source::at(to)?, transaction.scratch("blend"));
-    let saved = if blender.station == link::Station::Window {
-        once.path
-    } else {
-        blender.ask::<()>(&Request::Resave { source: Some(once), to: twice.clone() }).map(|()| twice)?
-    };
-    let scene = transaction.replace_scene(
-        &on_disk.path,
-        &Saved::read(&saved)?,
-        Some(saved),
-        Some(on_disk.source.version),
-        None,
-    )?;
-    transaction.record(Event::Upgraded { scene })?;
-    let (commit, version) = transaction.commit_scene()?;
-    _ = blender.ask::<()>(&Request::Accept { version });
-    Ok(commit)
-}
-
-pub fn upgrade(call: &Call) -> Result<Reply<Done>> {
-    let mut transaction = Transaction::open(call, call.project(Act::Direct)?, "upgrade")?;
-    let on_disk = OnDisk::of(&transaction.project, &transaction.state)?;
-    on_disk.demand_accepted(call, &transaction.project)?;
-    let from = on_disk.accepted.blender;
-    let window = crate::blender::greet(&transaction.project.root, link::Station::Window)
-        .and_then(|window| window.version.parse().ok());
-    let to =
-        window.map_or_else(|| find::choose(call, Some(Series(from.0, from.1 + 1))).map(|install| install.series), Ok);
-    let to = to.ok().filter(|to| *to > from).ok_or_else(|| {
-        Refusal::new(Code::NoBlender, format!("no Blender newer than {from} was found"), "name one with --blender")
-    })?;
-    call.consent.demand(&upgrade_question(&on_disk.path, from, to), "upgrade")?;
-    let commit = Some(resave(&mut transaction, to)?);
-    reply(Done { summary: format!("Save the scene with Blender {to}"), commit }, transaction.state.next().instruction)
 }
 
 /// With a name, makes the folder `NAME`. With none, gives the project that the caller is in its documents.

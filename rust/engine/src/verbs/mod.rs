@@ -16,4 +16,6 @@ pub mod report;
 pub mod revert;
 pub mod setup;
 pub mod status;
+pub mod stop;
+pub mod upgrade;
 pub mod verify;

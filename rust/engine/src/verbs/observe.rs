@@ -65,12 +65,7 @@ impl Subject {
 
 pub fn facts(call: &Call, file: Option<&Path>, query: Query) -> Result<Reply<Facts>> {
     let query = query.checked()?;
-    let scenes = Subject::of(call, file)?.ask(call, |source| Request::Facts {
-        source,
-        scene: query.scene.clone(),
-        deep: query.deep,
-    })?;
-    let facts = query.select(scenes)?;
+    let facts: Facts = Subject::of(call, file)?.ask(call, |source| Request::Facts { source, query })?;
     let next = facts.next_offset.map(|offset| format!("more objects follow: `blendgate facts --offset {offset}`"));
     reply(facts, next.unwrap_or_default())
 }

@@ -123,7 +123,7 @@ pub fn register(call: &Call, settings: &Settings, page: Option<&str>) -> Result<
     let edited = Some(settings.applied_to(&text)?).filter(|edited| *edited != text.replace("\r\n", "\n"));
     let registration = draft(&project, edited.as_ref().map_or(&stored, String::as_bytes), page.map(str::as_bytes))?;
     let (scene, accepted) = (&registration.config.scene, transaction.state.accepted()?);
-    if scene != accepted.0 && disk::hash(&project.path(scene)) != Some(accepted.1.sha256) {
+    if scene != accepted.0 && disk::hash(&project.path(scene)) != Ok(accepted.1.sha256) {
         return Err(Refusal::invalid(
             format!("{CONFIG_FILE} names {scene}, which is not the project's scene"),
             "move the scene file there with `git mv`, or put the name back",

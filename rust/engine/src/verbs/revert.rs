@@ -2,8 +2,8 @@
 
 use model::{Entry, Event, Refusal, Result, role::Act};
 
-use super::apply::Receipt;
-use crate::{Call, Reply, disk, reply, scene::Saved, transaction::Transaction};
+use crate::{Call, Reply, reply, transaction::Transaction};
+use crate::{edit::Receipt, threads};
 
 /// The entry whose scene the last edit replaced. Reverts are passed over, so each further one goes further back.
 fn before_last_edit(transaction: &Transaction) -> Result<u64> {
@@ -49,16 +49,13 @@ pub(crate) fn restore(transaction: &mut Transaction, seq: u64, then: Option<Even
             format!("Undo work that was done by hand? It stays in the history.\n{}", model::wording::list(by_hand));
         transaction.call.consent.demand(&question, &format!("revert --to {restored}"))?;
     }
-    let earlier = Saved::new(transaction.repository()?.scene(&on_disk.path, scene.sha256)?, &on_disk.path)?;
-    let (current, staged) = (on_disk.read()?, transaction.scratch("blend"));
-    disk::write(&staged, &*earlier.bytes)?;
-    let previous = Some((on_disk.id.sha256, current.bytes.as_slice()));
-    transaction.replace_scene(&on_disk.path, &earlier, Some(staged), Some(on_disk.source.version.clone()), previous)?;
-    let changes = blend::diff(&current.content, &earlier.content);
+    let bring_back = || transaction.bring_back(&on_disk.path, scene.sha256, Some(on_disk.source.version.clone()));
+    let (current, earlier) = threads::both(|| on_disk.read(), bring_back);
+    let changes = blend::diff(&current?.content, &earlier?.content);
     let receipt = Receipt::of(transaction.record(Event::Reverted { scene, restored, changes })?, None);
     then.map(|event| transaction.record(event).map(drop)).transpose()?;
     let commit = Some(transaction.commit_scene()?.0);
-    transaction.refresh_window();
+    transaction.refresh_writer();
     Ok(Receipt { commit, ..receipt })
 }
 

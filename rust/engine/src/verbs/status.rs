@@ -1,4 +1,4 @@
-//! `status` and `stop`. Status never waits for Blender or for another call, and reads no history.
+//! `status`. It never waits for Blender or for another call, and reads no history.
 
 use std::{collections::BTreeMap, path::PathBuf};
 
@@ -13,12 +13,7 @@ use model::{
 };
 use serde::Serialize;
 
-use crate::{
-    Call, Done, Reply, blender,
-    project::Project,
-    reply,
-    scene::{OUTSIDE_NEXT, OnDisk},
-};
+use crate::{Call, Reply, blender, project::Project, reply, scene::OnDisk};
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Status {
@@ -133,7 +128,7 @@ pub fn status(call: &Call) -> Result<Reply<Status>> {
     let running = crate::job::running(&project);
     let in_blender = writer.iter().cloned().chain(greeted(Station::Reader)).find_map(|(_, greeting)| greeting.busy);
     let Next { stage, instruction } = match &outside {
-        Some(_) => Next { stage: Stage::OutsideChange, instruction: OUTSIDE_NEXT.into() },
+        Some(_) => Next { stage: Stage::OutsideChange, instruction: crate::outside::NEXT.into() },
         None if writer.as_ref().is_some_and(|(_, writer)| writer.paused) => {
             Next { stage: Stage::Paused, instruction: "wait: the artist has paused the agent".into() }
         }
@@ -157,19 +152,4 @@ pub fn status(call: &Call) -> Result<Reply<Status>> {
         work_in_progress: state.unfinished,
     };
     reply(status, instruction)
-}
-
-/// Ends the Blenders that the engine started. The artist's window is never one of them.
-pub fn stop(call: &Call) -> Result<Reply<Done>> {
-    call.role.permit(Act::Direct)?;
-    let stopped = match Project::find(&call.folder) {
-        Ok(project) => vec![
-            blender::dismiss(&project.root, Station::Background)?,
-            blender::dismiss(&project.root, Station::Reader)?,
-        ],
-        Err(_) => vec![blender::dismiss(&blender::nowhere(), Station::Reader)?],
-    };
-    let summary =
-        if stopped.contains(&true) { "Stopped the background Blender" } else { "No background Blender was running" };
-    reply(Done { summary: summary.into(), commit: None }, "")
 }

@@ -95,8 +95,7 @@ impl Audit<'_> {
             _ => {}
         }
         // Entries added by hand would be chained and lawful, but not in any commit of ours.
-        let uncommitted = Repository::open(self.project)?.uncommitted()?;
-        for path in uncommitted.into_iter().filter(|path| path.starts_with(journal::FOLDER)) {
+        for path in Repository::open(self.project)?.uncommitted(journal::FOLDER, None)? {
             self.flag(path, "differs from what git holds");
         }
         Ok(())
@@ -104,11 +103,11 @@ impl Audit<'_> {
 
     fn scene(&mut self, state: &State) -> Result<()> {
         let (path, accepted) = state.accepted()?;
-        if disk::hash(&self.project.path(path)) == Some(accepted.sha256) {
+        if disk::hash(&self.project.path(path)) == Ok(accepted.sha256) {
             return Ok(());
         }
         let edits = Saved::new(disk::read(&self.project.path(path)).unwrap_or_default(), "it").and_then(|saved| {
-            let original = Saved::new(Repository::open(self.project)?.scene(path, accepted.sha256)?, path)?;
+            let original = Saved::new(Repository::open(self.project)?.scene(path, accepted.sha256)?.bytes, path)?;
             let same_series = saved.content.series() == accepted.blender;
             Ok(if same_series {
                 model::diff::lines(&blend::diff(&original.content, &saved.content))

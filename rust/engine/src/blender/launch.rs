@@ -1,0 +1,125 @@
+//! Starts a Blender with the package in it, and ends it.
+
+use super::find::{self, Install};
+use crate::process::{detach, kill_group};
+use crate::{
+    Call,
+    disk::{self, At},
+};
+use link::{Address, Client, Request, Station};
+use model::{Code, Refusal, Result};
+use std::{
+    fs::File,
+    path::Path,
+    process::{Command, Stdio},
+    time::{Duration, Instant},
+};
+
+const START_PATIENCE: Duration = Duration::from_secs(180);
+
+const STOP_PATIENCE: Duration = Duration::from_secs(3);
+
+/// Loads the package by its folder alone, so that nothing else of another Python gets into Blender's.
+const BOOT: &str = "import importlib, importlib.util, json, os, sys
+job = json.loads(os.environ.pop('BLENDGATE_JOB'))
+spec = importlib.util.spec_from_file_location('blendgate', os.path.join(job.pop('package'), '__init__.py'))
+sys.modules['blendgate'] = importlib.util.module_from_spec(spec)
+spec.loader.exec_module(sys.modules['blendgate'])
+importlib.import_module('blendgate.' + job.pop('module')).main(**job)";
+
+fn booting(install: &Install, module: &str, mut job: serde_json::Value, flags: &[&str]) -> Result<Command> {
+    let mut command = Command::new(&install.program);
+    match install.is_module {
+        true => command.args(["-P", "-c", BOOT]),
+        false => command.args(flags).args([
+            "--background",
+            "--disable-autoexec",
+            "--python-exit-code",
+            "1",
+            "--python-expr",
+            BOOT,
+        ]),
+    };
+    (job["package"], job["module"]) = (serde_json::json!(find::package(Some(install))?), module.into());
+    // An executable has a Python of its own, and borrows this one for the extras.
+    command.envs(find::pythons().next().map(|python| ("BLENDGATE_PYTHON", python)));
+    command.env("BLENDGATE_JOB", job.to_string()).stdin(Stdio::null());
+    link::progress::Files::VARIABLES.iter().for_each(|(variable, _)| _ = command.env_remove(variable));
+    detach(&mut command);
+    Ok(command)
+}
+
+/// Runs a module of the package in a Blender with the user's own preferences.
+pub fn command_as_user(install: &Install, module: &str, job: serde_json::Value) -> Result<Command> {
+    booting(install, module, job, &[])
+}
+
+/// Runs a module of the package in a Blender with factory settings, which runs no script that a file holds.
+pub fn command(install: &Install, module: &str, job: serde_json::Value, resources: &Path) -> Result<Command> {
+    let mut command = booting(install, module, job, &["--factory-startup"])?;
+    disk::make_folder(resources)?;
+    // With the user's own folder, a factory start would delete the wheels of their other extensions.
+    command.env("BLENDER_USER_RESOURCES", resources).current_dir(resources);
+    Ok(command)
+}
+
+pub(super) fn log_tail(log: &Path) -> Vec<String> {
+    let text = String::from_utf8_lossy(&std::fs::read(log).unwrap_or_default()).into_owned();
+    let lines: Vec<_> = text.lines().filter(|line| !line.trim().is_empty()).collect();
+    lines[lines.len().saturating_sub(4)..].iter().map(|line| format!("Blender said: {line}")).collect()
+}
+
+/// Ends the Blender that the engine started for a station. Says whether there was one.
+pub fn dismiss(folder: &Path, station: Station) -> Result<bool> {
+    let address = Address::of(folder, station).at(folder)?;
+    let Some(client) = Client::connect(&address) else { return Ok(false) };
+    _ = client.tell(&Request::Stop);
+    let start = Instant::now();
+    while address.claim().at(folder)?.is_none() && start.elapsed() < STOP_PATIENCE * 2 {
+        if start.elapsed() > STOP_PATIENCE || client.greeting.busy.is_some() {
+            kill_group(client.greeting.pid, true);
+        }
+        std::thread::sleep(Duration::from_millis(2));
+    }
+    Ok(true)
+}
+
+pub(super) fn launch(
+    call: &Call,
+    folder: &Path,
+    station: Station,
+    address: &Address,
+    install: &Install,
+) -> Result<Client> {
+    call.report("start", 0, 1, format!("starting Blender {}", install.series));
+    let job = serde_json::json!({"project": folder, "station": station, "program": install.program});
+    let (mut command, log_path, start) =
+        (command(install, "background", job, &address.file("user"))?, address.file("log"), Instant::now());
+    let failed = |cause: &str| {
+        Refusal::new(Code::NoBlender, format!("Blender {cause}"), "`blendgate doctor` names what is missing")
+            .notes(log_tail(&log_path))
+    };
+    let log = File::create(&log_path).at(&log_path)?;
+    command.stdout(log.try_clone().at(&log_path)?).stderr(log);
+    let mut child = command.spawn().at(&install.program)?;
+    loop {
+        if let Some(client) = Client::connect(address) {
+            std::thread::spawn(move || child.wait());
+            return Ok(client);
+        }
+        let outcome = match child.try_wait().at(&install.program)? {
+            // It found the station still held by one that was on its way out.
+            Some(status) if status.success() && start.elapsed() < STOP_PATIENCE * 3 => {
+                command.spawn().map(|again| child = again).at(&install.program)
+            }
+            Some(_) => Err(failed("ended as it started")),
+            None if start.elapsed() > START_PATIENCE => Err(failed("did not start in three minutes")),
+            None => call.proceed(),
+        };
+        if let Err(refusal) = outcome {
+            _ = child.kill().and_then(|()| child.wait());
+            return Err(refusal);
+        }
+        std::thread::sleep(Duration::from_millis(4));
+    }
+}
