@@ -6,7 +6,7 @@ import subprocess
 
 import bpy
 import pytest
-from harness import ROOT, cube, op, sha256
+from harness import ROOT, cube, op, sha256, wait_for
 
 MOVE = op("transform", name="Box", move_by=[1, 0, 0])
 
@@ -128,6 +128,14 @@ def test_going_back_and_forth_stores_no_second_copy_of_the_scene(staged):
         staged.ok("discard", "--yes")
     assert stored() < 2 * before
     staged.assert_sound()
+
+
+def test_a_long_history_is_packed(project):
+    for _ in range(8):
+        project.ok("begin", payload={"outcome": "Long " * 14_000, "objects": ["A"]})
+        project.ok("commit")
+    wait_for(lambda: int(project.git("count-objects").split()[0]) < 10, 20)
+    project.assert_sound()
 
 
 def test_a_commit_of_the_users_is_never_taken_for_the_scene_that_was_accepted(staged):

@@ -104,3 +104,22 @@ def test_an_edited_journal_is_found(project):
     journal = next(file for file in (project.root / ".blendgate").rglob("*.jsonl") if "First words" in file.read_text())
     journal.write_text(journal.read_text().replace("First words", "Other words", 1))
     project.refused("altered", "verify")
+
+
+def test_the_pages_follow_the_journal_through_resumed_tasks_and_other_branches(hosted):
+    def task(outcome, *ending, **fields):
+        hosted.ok("begin", payload={"outcome": outcome, "objects": ["*"], **fields})
+        hosted.apply(op("create_empty", name=outcome))
+        hosted.ok(*ending)
+
+    task("Before", "commit")
+    hosted.ok("new", "--yes")
+    task("Half", "abandon", "--keep")
+    hosted.git("branch", "earlier")
+    task("Between", "commit")
+    hosted.git("switch", "earlier")
+    task("Elsewhere", "commit")
+    task("Rest", "abandon", resume=2)
+    tracker = (hosted.root / "Documents/TASKSTRACKER.md").read_text()
+    assert [word in tracker for word in ("Before", "Elsewhere", "taken up again", "Between")] == [True] * 3 + [False]
+    hosted.assert_sound()

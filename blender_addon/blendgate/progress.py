@@ -68,7 +68,7 @@ def _on_end(completed: bool) -> Callable[..., None]:
     return handler
 
 
-_HANDLERS = {
+HANDLERS = {
     "render_init": _on_start,
     "frame_change_post": _of_frame(reporter.began),
     "render_stats": _on_statistics,
@@ -82,7 +82,7 @@ _HANDLERS = {
 def watch_renders() -> None:
     """Has every render report to the file that `BLENDGATE_PROGRESS_FILE` names. The extension does this by itself."""
     stop_watching()
-    for name, handler in _HANDLERS.items():
+    for name, handler in HANDLERS.items():
         getattr(bpy.app.handlers, name).append(bpy.app.handlers.persistent(handler))
     # A handler that is still registered at exit crashes or hangs the bpy module.
     atexit.register(stop_watching)
@@ -90,7 +90,7 @@ def watch_renders() -> None:
 
 def stop_watching() -> None:
     atexit.unregister(stop_watching)
-    for name, handler in _HANDLERS.items():
+    for name, handler in HANDLERS.items():
         if handler in (handlers := getattr(bpy.app.handlers, name)):
             handlers.remove(handler)
     _Render.scene = None

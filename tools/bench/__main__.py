@@ -7,6 +7,7 @@ from pathlib import Path
 
 import scenes
 import services
+import verbs
 import window
 
 GROUPS = {
@@ -14,13 +15,14 @@ GROUPS = {
     "facts": scenes.facts,
     "checks": scenes.checks,
     "history": scenes.history,
+    "journal": services.journal,
     "mcp": services.mcp,
     "files": services.files,
     "plans": services.plans,
     "jobs": services.jobs,
     "extension": window.extension,
 }
-ON_REQUEST = {"large": scenes.large}
+ON_REQUEST = {"large": scenes.large, "verbs": verbs.usual, "large-verbs": verbs.large}
 
 print("| What | Blendgate | Baseline | Ratio | Target |\n|---|---|---|---|---|")
 for name in sys.argv[1:] or GROUPS:

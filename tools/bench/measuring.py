@@ -9,10 +9,12 @@ from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
 from typing import Any
+from unittest.mock import patch
 
 import bpy
 
 COMMAND = str(Path(sys.executable).with_name("blendgate"))
+EXECUTABLE = os.environ.get("BLENDGATE_TEST_EXECUTABLE", "")
 _numbers = count()
 
 
@@ -27,12 +29,27 @@ def run(folder: Path, *words: str | Path, payload: Any = None) -> Any:
         subprocess.run(
             [COMMAND, "-C", folder, "--json", *words, *given],
             input=json.dumps(payload).encode(),
-            stdout=subprocess.PIPE,
+            capture_output=True,
         ).stdout
     )
     if not reply["ok"]:
         raise RuntimeError(reply["message"])
     return reply["data"]
+
+
+def peak_megabytes(folder: Path, *words: str | Path) -> float:
+    """Of the command alone. A child of this process would inherit its peak, so a small Python stands between."""
+    code = "import resource as r, subprocess, sys; subprocess.run(sys.argv[1:], check=True, capture_output=True); "
+    code += "print(r.getrusage(r.RUSAGE_CHILDREN).ru_maxrss)"
+    return int(subprocess.check_output([sys.executable, "-c", code, COMMAND, "-C", folder, *words])) * 1024 / 1e6
+
+
+@contextmanager
+def using_executable(folder: Path) -> Iterator[None]:
+    """Commands use the executable, which has the extension on."""
+    with patch.dict(os.environ, BLENDGATE_BLENDER=EXECUTABLE, BLENDER_USER_RESOURCES=str(folder / "user")):
+        run(folder, "setup", "blender")
+        yield
 
 
 def cubes(number: int = 10) -> dict[str, Any]:

@@ -11,12 +11,12 @@ import baselines
 from baselines import milliseconds
 from mathutils.bvhtree import BVHTree
 from mathutils.kdtree import KDTree
-from measuring import cubes, project, row, run
+from measuring import cubes, peak_megabytes, project, row, run
 
 import blendgate
 
 
-def _apply(folder: Path, build: Callable[[], None], target: float | None) -> None:
+def _apply(folder: Path, build: Callable[[], None], target: float) -> None:
     build()
     with project(folder):
         ours = milliseconds(lambda: run(folder, "apply", payload=cubes()), 7)
@@ -40,6 +40,8 @@ def apply(folder: Path) -> None:
         2 * baselines.open_ms(now),
         0.125,
     )
+    allowed = 2 * now.stat().st_size / 1e6 + 50
+    row("Its peak memory; twice the file, plus 50 MB", peak_megabytes(folder, "diff", before, now), allowed, 1, "MB")
     _apply(folder / "dense", baselines.dense_scene, 0.5)
 
 
@@ -67,12 +69,18 @@ def facts(_: Path) -> None:
 def history(folder: Path) -> None:
     baselines.dense_scene()
     with project(folder / "dense") as root:
+
+        def stored() -> float:
+            return sum(file.stat().st_size for file in (root / ".git").rglob("*")) / 1e6
+
+        most = 0.0
         for _ in range(50):
             run(root, "apply", payload=cubes(1))
+            most = max(most, stored())
         run(root, "checkpoint")
     packed = len(subprocess.run(["gzip", "-1", "-c", root / "scene.blend"], stdout=subprocess.PIPE, check=True).stdout)
-    stored = sum(file.stat().st_size for file in (root / ".git").rglob("*"))
-    row("`.git` after 50 applies, dense; one gzipped copy", stored / 1e6, packed / 1e6, 3, "MB")
+    row("`.git` after 50 applies, dense; one gzipped copy", stored(), packed / 1e6, 3, "MB")
+    row("`.git` at its largest on the way; the scene file", most, (root / "scene.blend").stat().st_size / 1e6, 10, "MB")
 
 
 def _contact_script() -> int:

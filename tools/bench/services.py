@@ -11,6 +11,7 @@ from typing import Any
 
 import baselines
 from baselines import milliseconds
+from interfaces import mcp_server
 from measuring import COMMAND, cubes, project, row, run
 
 
@@ -20,24 +21,8 @@ def _call(*words: str | Path, given: bytes = b"") -> None:
 
 def mcp(folder: Path) -> None:
     baselines.small_scene()
-    with (
-        project(folder / "small") as root,
-        subprocess.Popen(
-            [COMMAND, "-C", root, "mcp"], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
-        ) as server,
-    ):
-        numbers = count()
-
-        def ask(method: str, **parameters: Any) -> None:
-            print(
-                json.dumps({"jsonrpc": "2.0", "id": next(numbers), "method": method, "params": parameters}),
-                file=server.stdin,
-                flush=True,
-            )
-            if server.stdout is None or json.loads(server.stdout.readline())["result"].get("isError"):
-                raise RuntimeError(f"{method} failed")
-
-        ask("initialize", protocolVersion="2025-06-18", capabilities={}, clientInfo={"name": "bench", "version": "1"})
+    with project(folder / "small") as root, mcp_server(root) as server:
+        ask = server.ask
         row(
             "MCP `status`; twice a ping, plus 2 ms",
             milliseconds(lambda: ask("tools/call", name="status"), 51),
@@ -85,6 +70,54 @@ def files(folder: Path) -> None:
             milliseconds(lambda: run(root, "intake", model, "--source", "a shop", "--licence", "LicenseRef-Shop"), 1),
             theirs,
             0.75,
+        )
+        model.write_bytes(content := bytes(80) + faces.to_bytes(4, "little") + os.urandom(50 * faces))
+        os.sync()
+        ours = milliseconds(lambda: run(root, "intake", model, "--own", "--name", "own"), 1)
+        model.write_bytes(content[::-1])
+        os.sync()
+        script = 'cp "$0" "$1" && sha256sum "$1" && shift && "$@" add by-git.stl && "$@" commit -qm by-git'
+        theirs = milliseconds(lambda: _call("sh", "-c", script, model, root / "by-git.stl", *git), 1)
+        row("`intake` of 500 MB into git; the same, `git add` and `git commit`", ours, theirs, None)
+
+
+def journal(folder: Path) -> None:
+    """A project that keeps its documents, when it is new and after a thousand tasks."""
+    baselines.small_scene()
+    with project(folder / "small") as root, mcp_server(root) as server:
+        run(root, "new", "--yes")
+        heights = count()
+
+        def call(tool: str, **arguments: Any) -> None:
+            server.ask("tools/call", name=tool, arguments=arguments)
+
+        def apply() -> None:
+            call("apply", operations=[{"operation": "transform", "name": "Item1", "location": [3, 0, next(heights)]}])
+
+        def task(applies: int = 0) -> None:
+            call("change", action="begin", outcome="Lift it", objects=["Item1"])
+            for _ in range(applies):
+                apply()
+            call("change", action="commit")
+
+        verbs = {
+            "`status`": lambda: run(root, "status"),
+            "`log`": lambda: run(root, "log", "--limit", "10"),
+            "MCP `apply`": apply,
+            "MCP `begin` and `commit`": task,
+        }
+        new = {name: milliseconds(verb, 15) for name, verb in verbs.items()}
+        while run(root, "status")["entry"] < 10_000:
+            task(4)
+        os.sync()
+        for name, verb in verbs.items():
+            row(f"{name} after 10,000 events; in a new project", milliseconds(verb, 15), new[name], None)
+        checked = milliseconds(lambda: run(root, "verify"), 3)
+        row(
+            "`verify` of 10,000 events; `git fsck`",
+            checked,
+            milliseconds(lambda: _call("git", "-C", root, "fsck", "--no-dangling"), 1),
+            None,
         )
 
 

@@ -19,7 +19,7 @@ pub fn is_view(path: &ProjectPath) -> bool {
 }
 
 /// Credit is owed whether or not the project keeps its other pages.
-fn views(ledger: &Ledger) -> Result<Vec<(String, String)>> {
+fn views(ledger: &Ledger, tasks: impl Fn(u32) -> bool) -> Result<Vec<(String, String)>> {
     let mut views = Vec::new();
     if ledger.has_taken_in {
         views.push(("CREDITS.md".into(), templates::render("CREDITS.md", ledger)?));
@@ -30,7 +30,7 @@ fn views(ledger: &Ledger) -> Result<Vec<(String, String)>> {
     for name in REGISTERS {
         views.push((name.to_owned(), templates::render(name, ledger)?));
     }
-    for task in &ledger.tasks {
+    for task in ledger.tasks.iter().filter(|task| tasks(task.number)) {
         views.push((format!("Tasks/C{:03}.md", task.number), templates::render("task.md", task)?));
     }
     for (registration, number) in ledger.registrations.iter().zip(1..) {
@@ -42,10 +42,15 @@ fn views(ledger: &Ledger) -> Result<Vec<(String, String)>> {
     Ok(views)
 }
 
-/// The pages that do not say what the ledger says, each with the text that it should have.
-pub fn stale_views(project: &Project, ledger: &Ledger) -> Result<Vec<(ProjectPath, String)>> {
+/// The pages that do not say what the ledger says, each with the text that it should have. Of the tasks, only
+/// those whose number is accepted are looked at.
+pub fn stale_views(
+    project: &Project,
+    ledger: &Ledger,
+    tasks: impl Fn(u32) -> bool,
+) -> Result<Vec<(ProjectPath, String)>> {
     let mut stale = Vec::new();
-    for (name, view) in views(ledger)? {
+    for (name, view) in views(ledger, tasks)? {
         let path = ProjectPath::fixed("Documents").join(&name);
         let old = model::input::text(&disk::read_if_there(&project.path(&path))?.unwrap_or_default(), path.as_str())?
             .replace("\r\n", "\n");
@@ -69,14 +74,22 @@ pub fn changed_views(project: &Project, journal: &Journal, new: &[Entry]) -> Res
     {
         return Ok(Vec::new());
     }
-    let mut state = journal.state.clone();
-    let mut heeded = journal
-        .uncommitted(project)?
+    let (mut state, waiting) = (journal.state.clone(), journal.uncommitted(project)?);
+    let mut heeded = waiting
         .iter()
         .any(|entry| matches!(entry.event, Event::Began { .. } | Event::Abandoned { .. } | Event::Downloaded { .. }));
     for entry in new {
         heeded |= Ledger::heeds(&state, entry);
         state.advance(entry, state.head);
     }
-    if heeded { stale_views(project, &Ledger::read(project, new)?) } else { Ok(Vec::new()) }
+    let is_touched = |task: u32| {
+        task == state.changes_begun
+            || waiting.iter().chain(new).any(|entry| match &entry.event {
+                Event::Documented => true,
+                Event::Began { change, .. } => change.resume == Some(task),
+                Event::Committed { change, .. } | Event::Abandoned { change, .. } => *change == task,
+                _ => false,
+            })
+    };
+    if heeded { stale_views(project, &Ledger::read(project, journal, new)?, is_touched) } else { Ok(Vec::new()) }
 }

@@ -110,7 +110,7 @@ impl Journal {
     pub fn search(&self, project: &Project, needle: &str, mut visit: impl FnMut(Entry) -> bool) -> Result<()> {
         let segments = (1..=self.segments).rev().map(|number| disk::read(&project.path(&segment(number))));
         for bytes in [self.tail(project)].into_iter().chain(segments) {
-            let text = String::from_utf8(bytes?).unwrap_or_default();
+            let text = model::input::text(&bytes?, "the journal")?;
             for line in text
                 .contains(needle)
                 .then(|| text.lines().rev())
@@ -124,6 +124,14 @@ impl Journal {
             }
         }
         Ok(())
+    }
+
+    /// The entries after this one, oldest first.
+    pub fn since(&self, project: &Project, seq: u64) -> Result<Vec<Entry>> {
+        let mut entries = Vec::new();
+        self.search(project, "", |entry| entry.seq > seq && entries.push_mut(entry).seq > seq + 1)?;
+        entries.reverse();
+        Ok(entries)
     }
 
     pub fn newest(&self, project: &Project, needle: &str, accepts: impl Fn(&Entry) -> bool) -> Result<Option<Entry>> {

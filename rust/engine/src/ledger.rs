@@ -11,11 +11,13 @@ use model::{
     report::Verdict,
     round::{Decision, Manifest},
 };
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
-use crate::{journal::Journal, project::Project};
+use crate::{disk, journal::Journal, project::Project};
 
-#[derive(Clone, Debug, Default, Serialize)]
+const CACHE: &str = "ledger.json";
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Ledger {
     /// The project keeps its registers as pages.
     pub documented: bool,
@@ -28,21 +30,20 @@ pub struct Ledger {
     /// Each intake and download.
     pub arrivals: Vec<Decided>,
     /// The open task's edits. They go on its record when it closes, so that a batch need not rewrite any page.
-    #[serde(skip)]
     edits: Vec<String>,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Task {
     pub number: u32,
     pub change: Declaration,
     pub scope: String,
-    pub status: &'static str,
+    pub status: String,
     pub began: Timestamp,
     pub edits: Vec<String>,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Sealed {
     pub name: String,
     pub time: Timestamp,
@@ -52,7 +53,7 @@ pub struct Sealed {
     pub approved: bool,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Decided {
     pub time: Timestamp,
     pub author: String,
@@ -61,14 +62,31 @@ pub struct Decided {
 
 impl Ledger {
     /// The journal as it stands, and then `more`.
-    pub fn read(project: &Project, more: &[Entry]) -> Result<Self> {
-        let mut ledger = Self::default();
-        let mut state = Journal::replay(project, &mut |before, entry, _, _| ledger.take(before, entry))?.state;
-        for entry in more {
-            ledger.take(&state, entry);
-            state.advance(entry, entry.line().1);
-        }
+    pub fn read(project: &Project, journal: &Journal, more: &[Entry]) -> Result<Self> {
+        let mut ledger = Self::of(project, journal)?;
+        disk::write_cache(&project.local(CACHE), &(&ledger, &journal.state));
+        ledger.take_all(journal.state.clone(), more);
         Ok(ledger)
+    }
+
+    /// Reads only the entries since the last time, if the journal still continues from there.
+    fn of(project: &Project, journal: &Journal) -> Result<Self> {
+        if let Some((mut ledger, state)) = disk::read_cache::<(Self, State)>(&project.local(CACHE)) {
+            let since = journal.since(project, state.seq)?;
+            if since.first().map_or(journal.state.head, |entry| entry.prev) == state.head {
+                ledger.take_all(state, &since);
+                return Ok(ledger);
+            }
+        }
+        let mut ledger = Self::default();
+        Journal::replay(project, &mut |before, entry, _, _| ledger.take(before, entry)).map(|_| ledger)
+    }
+
+    fn take_all(&mut self, mut state: State, entries: &[Entry]) {
+        for entry in entries {
+            self.take(&state, entry);
+            state.advance(entry, state.head);
+        }
     }
 
     /// Whether an entry can change any page. A change that one call opens and closes is no task.
@@ -116,13 +134,13 @@ impl Ledger {
                 self.tasks
                     .iter_mut()
                     .filter(|task| Some(task.number) == change.resume)
-                    .for_each(|task| task.status = "taken up again");
+                    .for_each(|task| task.status = "taken up again".into());
                 let (number, scope) = (before.changes_begun + 1, change.scope.spoken());
                 self.tasks.push(Task {
                     number,
                     change: change.clone(),
                     scope,
-                    status: "open",
+                    status: "open".into(),
                     began: entry.time,
                     edits: Vec::new(),
                 });
@@ -133,7 +151,8 @@ impl Ledger {
                     Event::Abandoned { kept: true, .. } => "work in progress",
                     Event::Abandoned { .. } => "abandoned",
                     _ => "done",
-                };
+                }
+                .into();
             }
             (Event::Sealed { manifest, .. }, ..) => {
                 let (name, manifest) = (manifest.name(), (**manifest).clone());

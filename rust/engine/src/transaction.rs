@@ -20,6 +20,9 @@ use crate::{
     reply,
 };
 
+/// About 800 entries, and 15 MB of loose objects.
+const SEGMENTS_BETWEEN_TIDYING: u32 = 8;
+
 pub struct Transaction<'a> {
     pub call: &'a Call,
     pub project: Project,
@@ -169,12 +172,17 @@ impl<'a> Transaction<'a> {
             self.put_unlisted(&path, Placing::new(&self.project, &path, Some(staged), Blob::OfFile));
         }
         let (number, bytes) = self.journal.next_segment(&self.project, &self.lines)?;
+        let is_untidy =
+            number.is_multiple_of(SEGMENTS_BETWEEN_TIDYING) && !self.project.path(&journal::segment(number)).exists();
         let (segment, staged) = (journal::segment(number), self.scratch("jsonl"));
         fs::write(&staged, bytes).at(&self.project.path(&segment))?;
         self.put_unlisted(&segment, Placing::new(&self.project, &segment, Some(staged), Blob::OfFile));
 
         let (message, placings, project) = (self.message(), std::mem::take(&mut self.placings), self.project.clone());
         let landed = landing::land(&project, self.repository()?, placings, &message)?;
+        if is_untidy {
+            self.repository()?.tidy();
+        }
         self.journal.landed(&self.project, number, self.state.clone());
         (self.entries, self.lines) = Default::default();
         Ok(landed)

@@ -6,7 +6,10 @@ mod index;
 mod pack;
 mod writer;
 
-use std::path::{Path, PathBuf};
+use std::{
+    path::{Path, PathBuf},
+    process::{Command, Stdio},
+};
 
 use gix::{ObjectId, bstr::BString, refs::transaction::PreviousValue, state::InProgress};
 use model::{Code, ProjectPath, Refusal, Result};
@@ -135,6 +138,20 @@ impl Repository {
             || self.inner.git_dir().join("HEAD"),
             |name| self.inner.common_dir().join(name.as_bstr().to_string()),
         )
+    }
+
+    /// Has git pack the loose objects in the background, as its own commands would now and then. Each version of the
+    /// journal and of the pages is one, and most of what they hold is the same. Without git they stay as they are.
+    pub fn tidy(&self) {
+        let config = self.inner.config_snapshot();
+        if config.integer("gc.auto") == Some(0) || config.boolean("maintenance.auto") == Some(false) {
+            return;
+        }
+        let mut git = Command::new("git");
+        git.args(["-c", "core.fsmonitor=false", "--git-dir"]).arg(self.inner.git_dir());
+        git.args(["repack", "-d", "-l", "-n", "-q", "--no-write-bitmap-index"]);
+        crate::process::detach(git.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()));
+        _ = git.spawn().map(|mut child| std::thread::spawn(move || child.wait()));
     }
 
     /// Removes the locks that a call left when it was killed, known by having been taken right after its intent.

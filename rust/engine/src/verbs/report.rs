@@ -43,7 +43,8 @@ pub fn report(call: &Call, output: Option<&Path>) -> Result<Reply<Written>> {
     {
         return Err(Refusal::invalid("the report is an HTML page", "give an output path that ends in .html"));
     }
-    let (mut state, ledger) = (project.state()?, Ledger::read(&project, &[])?);
+    let (mut state, ledger) =
+        (project.state()?, Ledger::read(&project, &crate::journal::Journal::open(&project)?, &[])?);
     crate::review::mark_outdated(&project, &mut state);
     let evidence: Vec<_> = ledger.rounds.iter().map(|round| evidence(&project, &round.manifest)).collect();
     let values = json!({

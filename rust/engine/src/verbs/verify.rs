@@ -153,7 +153,7 @@ impl Audit<'_> {
                 self.flag(path, "is among the sealed evidence, but no seal wrote it");
             }
         }
-        for (path, _) in documents::stale_views(project, &self.ledger)? {
+        for (path, _) in documents::stale_views(project, &self.ledger, |_| true)? {
             self.flag(path, "does not say what the journal says");
         }
         Ok(edited)
