@@ -260,8 +260,8 @@ def test_each_kind_of_model_comes_in_under_its_parent(staged, tmp_path, kind):
     taken = staged.ok("intake", tmp_path / f"shop/set.{kind}", *FREE)["assets"]
     path = next(asset["path"] for asset in taken if asset["path"].endswith(kind))
     staged.apply(op("import_asset", name="Set", path=path))
-    meshes = [obj["mesh"] for obj in staged.objects("--deep").values() if obj["parent"] and obj["mesh"]]
-    assert sum(mesh["surface_area"] for mesh in meshes) == pytest.approx(106)
+    meshes = [obj["mesh"] for obj in staged.objects().values() if obj["parent"] and obj["mesh"]]
+    assert sum(2 * mesh["faces"] - mesh["triangles"] for mesh in meshes) == 14
 
 
 def test_a_zip_is_unpacked_and_a_name_that_is_taken_is_refused(project, tmp_path):

@@ -124,7 +124,7 @@ def test_going_back_and_forth_stores_no_second_copy_of_the_scene(staged):
     for _ in range(5):
         staged.apply(MOVE)
         staged.ok("revert")
-        staged.edit_by_hand()
+        staged.edit_by_hand(lambda: setattr(bpy.data.objects["Box"].location, "x", 5))
         staged.ok("discard", "--yes")
     assert stored() < 2 * before
     staged.assert_sound()

@@ -4,6 +4,7 @@ import random
 import signal
 import subprocess
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -26,8 +27,13 @@ def blenders_of(project):
     return [int(process.name) for process in Path("/proc").glob("[0-9]*") if serves(process)]
 
 
+def children_of(process):
+    return map(int, subprocess.run(["pgrep", "-P", str(process.pid)], capture_output=True).stdout.split())
+
+
 def test_a_kill_at_any_moment_loses_nothing_acknowledged(project, tmp_path):
     chance, acknowledged, usual = random.Random(7), [], {}
+    interrupted = 0
     project.ok("register", "--allow-scripts", "--yes")
     project.apply(*STAGE)
     for turn in range(-5, KILLS):
@@ -59,11 +65,14 @@ def test_a_kill_at_any_moment_loses_nothing_acknowledged(project, tmp_path):
             project.ok("finalize")
         began, process = time.monotonic(), project.start(verb, *words, stdout=subprocess.DEVNULL)
         if turn >= 0:
+            at_blender = chance.random() < 0.3
             time.sleep(chance.uniform(0, 1.1 * usual[verb]))
-            for pid in blenders_of(project) if chance.random() < 0.25 else [process.pid]:
-                os.kill(pid, signal.SIGKILL)
+            for pid in {*blenders_of(project), *children_of(process)} if at_blender else [process.pid]:
+                with suppress(ProcessLookupError):
+                    os.kill(pid, signal.SIGKILL)
         succeeded = process.wait(60) == 0
         assert succeeded or turn >= 0
+        interrupted += not succeeded
         usual.setdefault(verb, time.monotonic() - began)
         acknowledged += [f"{name}a"] * (succeeded and verb in ("apply", "exec"))
         project.reply("abandon", "--keep")
@@ -71,6 +80,8 @@ def test_a_kill_at_any_moment_loses_nothing_acknowledged(project, tmp_path):
         assert (f"{name}a" in objects, set(acknowledged) - set(objects)) == (f"{name}b" in objects, set())
         assert verb != "intake" or not succeeded or (project.root / f"assets/images/{name}.png").exists()
         project.assert_sound()
+    print(f"{interrupted} of {KILLS} calls were cut short")
+    assert interrupted > KILLS / 10
 
 
 def test_eight_clients_at_once(project, tmp_path):

@@ -186,3 +186,10 @@ def test_an_idle_blender_ends(project):
     project.env["BLENDGATE_IDLE_SECONDS"] = "1"
     project.apply(box("Box", [0, 0, 0], [1, 1, 1]))
     wait_for(lambda: project.ok("status")["writer"] is None)
+
+
+def test_a_panic_in_the_core_is_a_refusal_and_blender_lives_on(staged, monkeypatch):
+    monkeypatch.setattr("blendgate.files.pack_painted", lambda **_: staged.session.server.next(-1))
+    assert "Panic" in staged.rejects("internal", cube("Late"))["message"]
+    monkeypatch.undo()
+    staged.apply(cube("Late", [3, 0, 1]))

@@ -1,118 +1,16 @@
 """The installed extension in a real window, under Xvfb, with real keystrokes."""
 
-import json
 import os
+import shutil
 import subprocess
 import time
-from pathlib import Path
 
 import pytest
 from harness import BLENDER, COMMAND, PYTHON, STAGE, cube, op, wait_for
 from test_review import sealed, under_review, verdict
+from window import BOARD, EXECUTABLE, STATE, Window
 
-EXECUTABLE = os.environ.get("BLENDGATE_TEST_EXECUTABLE")
 needs_executable = pytest.mark.skipif(not EXECUTABLE, reason="BLENDGATE_TEST_EXECUTABLE is not set")
-STATE = "sys.modules[__import__('blendgate').__name__ + '.window'].State"
-
-# Evaluates what the test puts in a file, so that the test can see the window's memory.
-PEEPHOLE = """
-import bpy, json, os, pathlib, sys
-folder = pathlib.Path(os.environ["PEEPHOLE"])
-def answer():
-    if (asked := folder / "asked").exists():
-        code = asked.read_text(); asked.unlink()
-        area = next(area for area in bpy.context.window_manager.windows[0].screen.areas if area.type == "VIEW_3D")
-        try:
-            with bpy.context.temp_override(window=bpy.context.window_manager.windows[0], area=area):
-                value = eval(code, globals(), {"area": area})
-        except Exception as error:
-            value = repr(error)
-        (folder / "part").write_text(json.dumps(value, default=str)); (folder / "part").rename(folder / "answer")
-    return 0.03
-bpy.context.preferences.view.show_splash = False
-bpy.app.timers.register(answer, persistent=True)
-"""
-
-
-class Window:
-    def __init__(self, project, folder):
-        self.project, self.folder = project, folder
-        self.screen = subprocess.Popen(
-            ["Xvfb", "-displayfd", "1", "-screen", "0", "1280x900x24", "-nolisten", "tcp"],
-            stdout=subprocess.PIPE,
-            text=True,
-        )
-        self.env = {
-            **os.environ,
-            **project.env,
-            "DISPLAY": f":{self.screen.stdout.readline().strip()}",
-            "PEEPHOLE": str(folder),
-            "BLENDGATE_COMMAND": COMMAND,
-        }
-        self.process = None
-
-    def open(self, until=f"{STATE}.session is not None"):
-        self.process = subprocess.Popen(
-            [EXECUTABLE, "-p", "0", "0", "1280", "900", self.project.scene, "--python-expr", PEEPHOLE], env=self.env
-        )
-        wait_for(lambda: self.ask(until) is True)
-        self.xdotool("mousemove", "400", "450")
-        return self
-
-    def close(self):
-        for process in filter(None, (self.process, self.screen)):
-            process.kill()
-            process.wait()
-
-    def ask(self, code):
-        (self.folder / "asking").write_text(code)
-        (self.folder / "asking").rename(self.folder / "asked")
-        wait_for((answer := self.folder / "answer").exists)
-        value = json.loads(answer.read_text())
-        answer.unlink()
-        return value
-
-    def xdotool(self, *words):
-        subprocess.run(["xdotool", *words], env=self.env, check=True)
-        time.sleep(0.5)
-        self.ask("None")
-
-    def keys(self, *keys):
-        for key in keys:
-            self.xdotool("key", key)
-
-    def select(self, name):
-        self.ask(
-            f"[bpy.data.objects[{name!r}].select_set(True), setattr(bpy.context.view_layer.objects, "
-            f"'active', bpy.data.objects[{name!r}]), bpy.ops.ed.undo_push()]"
-        )
-
-    def screenshot(self, name):
-        """Kept in BLENDGATE_SCREENSHOTS, for a person to look at."""
-        if folder := os.environ.get("BLENDGATE_SCREENSHOTS"):
-            self.ask("setattr(area.spaces.active, 'show_region_ui', True)")
-            time.sleep(1)
-            self.ask(
-                "[setattr(each, 'active_panel_category', 'Blendgate') for each in area.regions "
-                "if each.type == 'UI'], area.tag_redraw()"
-            )
-            time.sleep(1.5)
-            subprocess.run(
-                [
-                    "ffmpeg",
-                    "-v",
-                    "error",
-                    "-y",
-                    "-f",
-                    "x11grab",
-                    "-i",
-                    self.env["DISPLAY"],
-                    "-frames:v",
-                    "1",
-                    Path(folder, f"{name}.png"),
-                ],
-                check=True,
-            )
 
 
 @pytest.fixture
@@ -224,7 +122,7 @@ def test_pausing_checking_a_second_window_and_save_as(window, tmp_path):
     (tmp_path / "second").mkdir()
     second = Window(project, tmp_path / "second")
     try:
-        second.open(f"'Read-only' in {STATE}.notice")
+        second.open(f"'Read-only' in {STATE}.notice").screenshot("read-only")
     finally:
         second.close()
     window.ask(f"bpy.ops.wm.save_as_mainfile(filepath={str(tmp_path / 'other.blend')!r})")
@@ -232,3 +130,87 @@ def test_pausing_checking_a_second_window_and_save_as(window, tmp_path):
     project.apply(cube("Background", [0, 3, 1]))
     assert window.ask("'Background' in bpy.data.objects") is False
     project.assert_sound()
+
+
+@needs_executable
+def test_the_artist_is_not_interrupted_and_unsaved_paint_outlives_a_failed_batch(window):
+    project = window.project
+    project.apply(*STAGE, op("shared_material", name="Skin", objects=["Box"]))
+    window.open().select("Box")
+    for begin, end, said in [("g", "Escape", "using Move"), ("space", "space", "playing")]:
+        window.keys(begin)
+        assert said in project.rejects("busy", cube("Late"))["message"]
+        window.keys(end)
+    window.ask("bpy.ops.object.mode_set(mode='SCULPT')")
+    assert "Sculpt Mode" in project.rejects("busy", cube("Late"))["message"]
+    window.ask("bpy.ops.object.mode_set(mode='OBJECT')")
+
+    window.ask("setattr(bpy.data.images.new('Paint', 4, 4), 'use_fake_user', True), bpy.ops.ed.undo_push()")
+    project.ok("adopt")
+    window.ask("bpy.data.images['Paint'].pixels.foreach_set([1.0] * 64)")
+    project.rejects("operation-failed", cube("Half"), op("transform", name="Nothing", location=[0, 0, 0]))
+    project.apply(cube("Whole", [3, 0, 1]))
+    project.ok("revert")
+    assert window.ask("[bpy.data.images['Paint'].pixels[0], 'Whole' in bpy.data.objects]") == [1, False]
+
+
+@needs_executable
+def test_a_window_never_writes_a_stale_scene_over_what_git_put_there(window):
+    project = window.project
+    project.apply(*STAGE)
+    project.git("branch", "earlier")
+    window.open()
+    project.apply(cube("OnMain", [3, 0, 1]))
+    project.git("switch", "earlier")
+    project.apply(cube("OnEarlier", [-3, 0, 1]))
+    assert window.ask("[name in bpy.data.objects for name in ('OnMain', 'OnEarlier')]") == [False, True]
+    window.select("Box")
+    window.keys("g", "x", "2", "Return")
+    project.git("switch", "main")
+    assert "unsaved edits" in project.rejects("outside-change", cube("Late"))["message"]
+    project.refused("outside-change", "adopt")
+    assert window.ask("bpy.data.objects['Box'].location.x") == 2
+    assert project.git("status", "--porcelain") == ""
+
+
+@needs_executable
+def test_setting_up_showing_a_fault_and_cancelling_a_render_from_the_panel(window, folder):
+    fin = op(
+        "mesh_from_data",
+        name="Fin",
+        vertices=[[0, 0, 2], [0, 0, 3], [1, 0, 2], [0, 1, 2], [-1, 0, 2]],
+        faces=[[0, 1, 2], [0, 1, 3], [0, 1, 4]],
+    )
+    window.project.apply(*STAGE, fin, op("render_settings", frame_end=9000))
+    loose = folder("loose")
+    loose.env = window.project.env
+    shutil.copy(window.project.scene, loose.scene)
+    window.project = loose
+    window.open(until="True").screenshot("set-up")
+    window.ask("bpy.ops.blendgate.init()")
+    wait_for(lambda: window.ask(f"bool({BOARD}.status)") is True)
+
+    window.ask("bpy.ops.blendgate.check(), bpy.ops.blendgate.show(object='Fin', code='non-manifold')")
+    assert window.ask("[bpy.context.mode, bpy.data.meshes['Fin'].total_edge_sel]") == ["EDIT_MESH", 7]
+    window.keys("Tab")
+
+    window.ask("bpy.ops.blendgate.render()")
+    wait_for(lambda: window.ask(f"({BOARD}.progress or {{}}).get('done', 0) > 1") is True)
+    window.screenshot("rendering")
+    window.ask("bpy.ops.blendgate.cancel()")
+    wait_for(lambda: window.ask(f"{BOARD}.refusal and {BOARD}.refusal.code") == "cancelled")
+    wait_for(lambda: window.ask(f"{BOARD}.progress") is None)
+    assert not (loose.root / "renders").exists()
+
+
+@needs_executable
+def test_a_missing_command_and_one_of_another_build_are_named(window, tmp_path):
+    other = tmp_path / "other"
+    other.write_text(f'#!/bin/sh\n\'{COMMAND}\' "$@" | sed \'s/"build":"[^"]*/"build":"0.0.0/\'\n')
+    other.chmod(0o755)
+    window.env["BLENDGATE_COMMAND"] = str(other)
+    window.open()
+    wait_for(lambda: "the command is build 0.0.0" in window.ask(f"str({BOARD}.refusal)"))
+    window.ask("os.environ.update(BLENDGATE_COMMAND='/nowhere/blendgate'), bpy.ops.blendgate.adopt()")
+    assert "command was not found" in window.ask(f"str({BOARD}.refusal)")
+    window.screenshot("no-command")

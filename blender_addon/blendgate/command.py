@@ -21,7 +21,7 @@ def program() -> str:
     named = os.environ.get("BLENDGATE_COMMAND") or (addon and addon.preferences and addon.preferences.command)
     found = shutil.which(named or "blendgate") or shutil.which("blendgate", path=sysconfig.get_path("scripts"))
     if found is None:
-        next_step = "install it with `pip install blendgate`, then run `blendgate setup blender`"
+        next_step = "install Blendgate with pip, as its README says, then run `blendgate setup blender`"
         raise Refusal("no-blender", "the blendgate command was not found", next_step)
     return found
 

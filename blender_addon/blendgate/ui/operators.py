@@ -12,6 +12,7 @@ from . import board
 from .board import Board
 
 _REVIEWS = [("off", "Off", ""), ("single", "One Grader", ""), ("all", "All Graders", "")]
+_AUTONOMIES = [("full", "Not Needed", ""), ("partial", "By Me", "")]
 
 
 class Button(bpy.types.Operator):
@@ -42,6 +43,7 @@ class SetUp(Button):
 
     bl_idname, bl_label = "blendgate.init", "Set Up Project"
     review: EnumProperty(name="Review", items=_REVIEWS)  # type: ignore[valid-type]
+    autonomy: EnumProperty(name="Approval", items=_AUTONOMIES)  # type: ignore[valid-type]
 
     def invoke(self, context: Any, _event: Any) -> set[str]:
         return context.window_manager.invoke_props_dialog(self, confirm_text="Set Up")

@@ -161,7 +161,7 @@ pub fn rule(structure: &str, field: &str, type_name: &str) -> Rule {
         ("NlaStrip", "strip_time") => When("flag", 1 << 6, true),
 
         ("bNodeTree", "view_center" | "view_width" | "cur_index" | "init" | "update" | "is_updating" | "done"
-            | "nested_node_refs_num" | "viewer_border" | "flag") => Skip,
+            | "nested_node_refs_num" | "viewer_border" | "flag" | "next_node_identifier_seed") => Skip,
         // Of a node's flags: the active output, muted, and a colour of its own.
         ("bNode", "flag") => Bits(1 << 6 | 1 << 9 | 1 << 15),
         ("bNode", "ui_order" | "num_panel_states" | "height" | "totr" | "butr" | "prvr" | "miniwidth" | "done"
