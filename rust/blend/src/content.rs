@@ -126,6 +126,9 @@ impl Content {
         let ids = (0..file.ids.len() as u32).into_par_iter();
         let digests =
             ids.map_init(Hasher::default, |hasher, id| digest(&file, id, hasher)).collect::<Result<_, _>>()?;
+        if file.plans.are_too_large() {
+            return Err(Error::Damaged("its table of structs (SDNA) is out of all proportion"));
+        }
         let mut content = Self { file, digests, by_name: FxHashMap::default(), users: OnceLock::new() };
         content.mark_used();
         Ok(content)

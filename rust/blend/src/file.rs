@@ -1,6 +1,6 @@
 //! One .blend, indexed: its blocks, its structs and its data-blocks.
 
-use std::{ops::Range, sync::Arc, sync::OnceLock};
+use std::{ops::Range, sync::Arc};
 
 use model::{BlockName, Kind, Series};
 use rustc_hash::FxHashMap;
@@ -9,7 +9,7 @@ use crate::{
     Error,
     container::{self, Block, Header},
     dna::Dna,
-    plan::Plan,
+    plan::{Plan, Plans},
     view::View,
 };
 
@@ -22,7 +22,7 @@ pub struct File {
     pub ids: Vec<Id>,
     bytes: Arc<Vec<u8>>,
     blocks: Vec<Block>,
-    plans: Vec<OnceLock<Plan>>,
+    pub plans: Plans,
     id_at: FxHashMap<u64, u32>,
 }
 
@@ -49,7 +49,7 @@ impl File {
         if blocks.iter().any(|block| block.structure as usize >= dna.structs.len()) {
             return Err(Error::Damaged("a block is of a struct that the file does not describe"));
         }
-        let plans = dna.structs.iter().map(|_| OnceLock::new()).collect();
+        let plans = Plans::new(&dna);
         let mut file =
             Self { series: header.series, dna, ids: Vec::new(), bytes, blocks, plans, id_at: FxHashMap::default() };
         file.index_ids()?;
@@ -110,7 +110,7 @@ impl File {
     }
 
     pub fn plan(&self, structure: u32) -> &Plan {
-        self.plans[structure as usize].get_or_init(|| Plan::new(&self.dna, structure))
+        self.plans.of(&self.dna, structure)
     }
 
     /// The scene that the file opens on.

@@ -9,6 +9,9 @@ use crate::{
     walk::{self, Place, Sink, Value},
 };
 
+/// What lies deeper is compared whole. Naming every link of a chain would cost the square of its length.
+const LONGEST_PATH: usize = 1024;
+
 pub struct Outline<'a> {
     pub entries: Vec<Entry<'a>>,
     places: Vec<Spot<'a>>,
@@ -58,8 +61,10 @@ impl<'a> Outline<'a> {
             return at;
         }
         let path = path(self, &above.path);
+        let is_deep = path.len() > LONGEST_PATH;
         self.places.push(Spot { path, position: position.unwrap_or(above.position), ..above });
-        self.places.len() as Place - 1
+        let place = self.places.len() as Place - 1;
+        if is_deep { self.bulk(place) } else { place }
     }
 
     fn push(&mut self, at: Place, name: &str, value: Value<'a>) {

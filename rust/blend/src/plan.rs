@@ -1,5 +1,10 @@
 //! The steps that read the content of one struct: inner structs unrolled, masks applied.
 
+use std::sync::{
+    OnceLock,
+    atomic::{AtomicUsize, Ordering},
+};
+
 use crate::{
     container::little_endian,
     dna::{Dna, Field},
@@ -9,6 +14,8 @@ use crate::{
 /// Blender's structs nest a handful deep and unroll to some hundred steps. A damaged table may not end at all.
 const MAX_DEPTH: usize = 16;
 const MAX_STEPS: usize = 1 << 14;
+/// All the plans of a real file take about a megabyte.
+const MAX_BYTES: usize = 64 << 20;
 /// Shorter `char` arrays hold flags.
 const SHORTEST_TEXT: usize = 16;
 
@@ -84,9 +91,35 @@ pub struct Plan {
     pub plain: bool,
 }
 
+/// Each struct's plan, made when it is first wanted.
+pub struct Plans {
+    made: Vec<OnceLock<Plan>>,
+    bytes: AtomicUsize,
+}
+
+impl Plans {
+    pub fn new(dna: &Dna) -> Self {
+        Self { made: dna.structs.iter().map(|_| OnceLock::new()).collect(), bytes: 0.into() }
+    }
+
+    pub fn of(&self, dna: &Dna, structure: u32) -> &Plan {
+        self.made[structure as usize].get_or_init(|| {
+            let plan = Plan::new(dna, structure, if self.are_too_large() { 0 } else { MAX_STEPS });
+            self.bytes
+                .fetch_add(plan.steps.iter().map(|step| size_of::<Step>() + step.name.len()).sum(), Ordering::Relaxed);
+            plan
+        })
+    }
+
+    /// From then on plans are empty, and what was read by them must not be used.
+    pub fn are_too_large(&self) -> bool {
+        self.bytes.load(Ordering::Relaxed) > MAX_BYTES
+    }
+}
+
 impl Plan {
-    pub fn new(dna: &Dna, structure: u32) -> Self {
-        let mut unroller = Unroller { dna, steps: Vec::new(), budget: MAX_STEPS };
+    fn new(dna: &Dna, structure: u32, budget: usize) -> Self {
+        let mut unroller = Unroller { dna, steps: Vec::new(), budget };
         unroller.structure(structure, "", 0, 0);
         let numbers =
             unroller.steps.iter().filter(|step| matches!(step.what, What::Numbers(_)) && step.condition.is_none());

@@ -214,17 +214,18 @@ impl<'a, S: Sink<'a>> Walk<'a, '_, S> {
     }
 
     /// Merely reading an add-on's settings makes empty groups for them, which are no content.
-    fn is_vacant(&self, view: View<'a>, depth: usize) -> bool {
+    fn is_vacant(&mut self, view: View<'a>, depth: usize) -> bool {
         const GROUP: u64 = 6;
         const COLLECTION: u64 = 9;
         const MADE_BY_ADDON: u64 = 1 << 4;
-        if view.type_name() != "IDProperty" || depth > MAX_PROPERTY_DEPTH {
+        if view.type_name() != "IDProperty" || depth > MAX_PROPERTY_DEPTH || !self.spend(1) {
             return false;
         }
         let unnamed = matches!(view.text("name"), b"" | b"user_properties" | b"system_properties");
         match (view.number("type"), view.inner("data")) {
             (GROUP, Some(data)) if unnamed || view.number("flag") & MADE_BY_ADDON != 0 => {
-                self.heap.list(data, "group").into_iter().all(|member| self.is_vacant(member, depth + 1))
+                let members = self.heap.list(data, "group");
+                self.spend(members.len()) && members.into_iter().all(|member| self.is_vacant(member, depth + 1))
             }
             (COLLECTION, _) => view.number("len") == 0,
             _ => false,
