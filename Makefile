@@ -4,7 +4,7 @@ VENV ?= .venv
 BIN := $(abspath $(VENV))/bin
 export PYO3_PYTHON := $(BIN)/python
 
-.PHONY: build demo test test-matrix lint bench extension generate
+.PHONY: build demo test test-matrix lint bench fuzz extension generate
 
 build: $(VENV)/pyvenv.cfg
 	cargo build --release --locked --workspace
@@ -19,10 +19,11 @@ test: build $(VENV)/has-bpy $(VENV)/has-tools
 	"$(BIN)/python" -m pytest -n 2
 
 test-matrix: build
-	tools/test-matrix
+	tools/test-matrix $(ONLY)
 
 lint: build $(VENV)/has-tools
 	cargo fmt --all --check
+	rustfmt --edition 2024 --check rust_tests/fuzz/*.rs
 	cargo clippy --locked --workspace --all-targets -- -D warnings
 	"$(BIN)/ruff" check
 	"$(BIN)/ruff" format --check
@@ -31,6 +32,15 @@ lint: build $(VENV)/has-tools
 
 bench: build $(VENV)/has-bpy $(VENV)/has-tools
 	"$(BIN)/python" tools/bench $(ONLY)
+
+# Needs cargo-fuzz and a nightly Rust. The parsers have no unsafe code, so overflow checks stand in for a sanitizer.
+FUZZ_SECONDS ?= 300
+fuzz: build $(VENV)/has-bpy
+	"$(BIN)/python" rust_tests/fuzz/seeds.py
+	for target in blend journal messages; do \
+		cargo +nightly fuzz run --fuzz-dir rust_tests/fuzz -s none -O -a $$target -- \
+			-rss_limit_mb=1024 -timeout=10 -max_len=65536 -max_total_time=$(FUZZ_SECONDS) || exit 1; \
+	done
 
 # Linked with zig against the same old glibc as Blender itself, so that it loads wherever Blender does.
 extension: build $(VENV)/has-tools

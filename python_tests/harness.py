@@ -14,6 +14,7 @@ import wave
 from pathlib import Path
 
 import bpy
+import pytest
 
 from blendgate import _core, background
 from blendgate.session import Session
@@ -92,7 +93,7 @@ def script(body):
 
 def frame_count(video):
     words = [
-        "ffprobe",
+        program("ffprobe"),
         "-v",
         "error",
         "-count_frames",
@@ -114,8 +115,15 @@ def tone(path):
     return path
 
 
+def program(name):
+    """A judge from outside. `.ci/run` installs them all; elsewhere a test that lacks its judge is skipped."""
+    return shutil.which(name) or pytest.skip(f"{name} is not installed")
+
+
 def is_running(pid):
-    state = subprocess.run(["ps", "-o", "stat=", "-p", str(pid)], capture_output=True, text=True).stdout.strip()
+    state = subprocess.run(
+        [program("ps"), "-o", "stat=", "-p", str(pid)], capture_output=True, text=True
+    ).stdout.strip()
     return bool(state) and not state.startswith("Z")
 
 

@@ -8,7 +8,7 @@ import zipfile
 
 import bpy
 import pytest
-from harness import STAGE, cube, op, sha256, tone
+from harness import STAGE, cube, op, program, sha256, tone
 from PIL import Image
 
 FREE = ("--source", "https://example.org", "--licence", "CC0-1.0")
@@ -178,22 +178,18 @@ def test_an_export_has_a_true_receipt_and_leaves_the_scene_alone(project, kind):
         sha256(project.scene),
     )
     project.ok("complete")
-    if kind == "glb":
-        check = (
-            "require('gltf-validator')"
-            ".validateBytes(new Uint8Array(require('fs').readFileSync(process.argv[1]))).then(r "
-            "=> console.log(r.issues.numErrors))"
-        )
-        assert (
-            subprocess.run(
-                f'NODE_PATH=$NODE_PATH:$(npm root -g) node -e "{check}" exports/stage.glb',
-                shell=True,
-                cwd=project.root,
-                capture_output=True,
-                text=True,
-            ).stdout
-            == "0\n"
-        )
+
+
+def test_khronos_accepts_an_exported_glb(staged):
+    def node(code):
+        words = [program("node"), "-e", f"const validator = require('gltf-validator'); {code}"]
+        return subprocess.run(words, cwd=staged.root, capture_output=True, text=True)
+
+    if node("").returncode:
+        pytest.skip("npm's gltf-validator is not in NODE_PATH")
+    staged.ok("export", "exports/stage.glb")
+    read = "new Uint8Array(require('fs').readFileSync('exports/stage.glb'))"
+    assert node(f"validator.validateBytes({read}).then(report => console.log(report.issues.numErrors))").stdout == "0\n"
 
 
 def test_complete_refuses_a_stale_export(project):
@@ -205,7 +201,7 @@ def test_complete_refuses_a_stale_export(project):
 @pytest.fixture
 def website(tmp_path):
     def openssl(words):
-        subprocess.run(["openssl", *words.split()], cwd=tmp_path, check=True, capture_output=True)
+        subprocess.run([program("openssl"), *words.split()], cwd=tmp_path, check=True, capture_output=True)
 
     new = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 2"
     openssl(f"{new} -subj /CN=Root -keyout root.key -out root.pem")

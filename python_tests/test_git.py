@@ -180,6 +180,44 @@ def test_a_conflict_is_settled_by_taking_one_side_whole(project, side, x):
     project.assert_sound()
 
 
+def test_a_conflict_that_a_stash_left_is_not_settled_by_a_commit(staged):
+    staged.edit_by_hand(lambda: setattr(bpy.data.objects["Box"].location, "x", 5))
+    staged.git("stash")
+    staged.apply(MOVE)
+    staged.git("stash", "pop", check=False)
+    assert "conflict in scene.blend" in staged.rejects("git", MOVE)["message"]
+    staged.git("checkout", "--theirs", "scene.blend")
+    staged.git("add", "scene.blend")
+    staged.ok("adopt")
+    assert x_of(staged) == 5
+    staged.assert_sound()
+
+
+def test_work_that_a_reset_left_uncommitted_is_not_overwritten_and_a_squash_can_be_reverted(staged):
+    for _ in range(2):
+        staged.apply(MOVE)
+    staged.git("reset", "HEAD~2")
+    assert "git reset" in staged.rejects("git", MOVE)["message"]
+    staged.git("commit", "-am", "Both at once")
+    redo = staged.reply("revert")["instruction"].split("`blendgate ")[-1].split("`")[0]
+    assert x_of(staged) == 1
+    staged.ok(*redo.split())
+    assert x_of(staged) == 2
+    staged.assert_sound()
+
+
+def test_gits_own_revert_takes_the_journal_back_too(staged):
+    for _ in range(3):
+        staged.apply(MOVE)
+    staged.git("revert", "--no-edit", "HEAD", "HEAD~1")
+    staged.assert_sound()
+    staged.ok("file", "write", "notes.txt", "--content", "One entry fewer than an apply")
+    for _ in range(2):
+        staged.apply(MOVE)
+    assert x_of(staged) == 3
+    staged.assert_sound()
+
+
 def test_a_merge_in_progress_is_refused(project):
     project.git("switch", "-c", "side")
     project.git("commit", "--allow-empty", "-m", "Side")

@@ -1,6 +1,7 @@
 import pytest
 from harness import box, op, sha256
 from PIL import Image
+from test_review import sealed, under_review
 
 
 def colours(path):
@@ -64,3 +65,9 @@ def test_a_scene_with_no_camera_is_seen_from_above(hosted):
     (view,) = hosted.ok("look", "--size", "64")["views"]
     assert (view["view"], view["flags"]) == ("iso", [])
     assert 'did you mean "Box"' in hosted.refused("invalid-input", "look", "--objects", "Bax")["message"]
+
+
+def test_a_look_never_replaces_sealed_evidence(project):
+    picture = sealed(under_review(project))["pictures"][0]
+    project.refused("forbidden", "look", "--size", "16", "--output", picture)
+    project.assert_sound()

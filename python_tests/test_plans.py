@@ -4,7 +4,7 @@ from pathlib import Path
 from urllib.parse import urlencode
 
 import pytest
-from harness import PYTHON, ROOT, cube
+from harness import PYTHON, ROOT, cube, program
 
 SPEC = (
     "Do this step's work in full, as its title says, with nothing left over for "
@@ -120,13 +120,15 @@ def test_the_advance_policy_says_what_follows_a_pass_and_a_failure(folder, advan
 
 def test_the_final_check_brings_back_a_step_that_no_longer_holds(project):
     wanted = {"scope": {"objects": ["A"]}, "expect": [{"check": "exists", "object": "A"}]}
-    planned(project, step(1, **wanted), final_check=True).ok("plan", "step")
+    planned(project, step(1, **wanted)).ok("plan", "step")
     assert "plan submit" in project.reply("apply", payload=cube("A"))["instruction"]
     submit(project, 1, PASS)
     project.ok("revert")
     project.ok("plan", "confirm", "--yes")
     assert project.ok("plan", "finalize")["stage"] == "running"
     assert "no longer holds" in project.ok("plan", "step")["step"]["last_failure"]
+    project.ok("plan", "abandon")
+    assert project.ok("status")["change"] is None
 
 
 def test_the_example_room_runs_as_a_plan(project):
@@ -198,7 +200,9 @@ def served(folder):
 
 
 def curl(*words):
-    return subprocess.run(["curl", "-s", "--noproxy", "*", *words], capture_output=True, text=True, check=True).stdout
+    return subprocess.run(
+        [program("curl"), "-s", "--noproxy", "*", *words], capture_output=True, text=True, check=True
+    ).stdout
 
 
 def test_a_plan_runs_on_urls_alone(served):

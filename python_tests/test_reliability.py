@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 
 import pytest
-from harness import STAGE, cube, op, sha256
+from harness import STAGE, cube, op, program, sha256
 from PIL import Image
 
 KILLS = int(os.environ.get("BLENDGATE_KILLS", "20"))
@@ -28,7 +28,7 @@ def blenders_of(project):
 
 
 def children_of(process):
-    return map(int, subprocess.run(["pgrep", "-P", str(process.pid)], capture_output=True).stdout.split())
+    return map(int, subprocess.run([program("pgrep"), "-P", str(process.pid)], capture_output=True).stdout.split())
 
 
 def test_a_kill_at_any_moment_loses_nothing_acknowledged(project, tmp_path):

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import bpy
 import pytest
-from harness import BLENDER, PYTHON, STAGE, frame_count, load, op, save, sha256, tone, wait_for
+from harness import BLENDER, PYTHON, STAGE, frame_count, load, op, program, save, sha256, tone, wait_for
 from PIL import Image
 
 
@@ -66,7 +66,7 @@ def test_a_master_scene_keeps_its_sound(shot):
         "render", save(shot.root.parent / "master.blend"), "--scene", "Master", "-o", shot.root.parent / "cut.mp4"
     )["path"]
     assert (frame_count(video), sorted(set(rendered(shot)))) == (4, [(done, 4) for done in range(5)])
-    assert "Audio: aac" in subprocess.run(["ffprobe", video], capture_output=True, text=True).stderr
+    assert "Audio: aac" in subprocess.run([program("ffprobe"), video], capture_output=True, text=True).stderr
 
 
 @pytest.mark.skipif(not bpy.app.build_options.audaspace, reason="this Blender has no sound")
@@ -74,7 +74,7 @@ def test_a_speaker_is_heard_and_stepped_frames_keep_time_with_it(shot):
     path = shot.ok("intake", tone(shot.root.parent / "tone.wav"), "--own")["assets"][0]["path"]
     shot.apply(op("import_audio", name="Radio", path=path))
     video = shot.ok("render", "-o", "renders/a.mp4", "--frames", "1-12:4")["path"]
-    words = ["ffmpeg", "-i", video, "-af", "volumedetect", "-f", "null", "-"]
+    words = [program("ffmpeg"), "-i", video, "-af", "volumedetect", "-f", "null", "-"]
     loudest = subprocess.run(words, capture_output=True, text=True).stderr.split("max_volume:")[1].split()[0]
     assert (frame_count(video), float(loudest) > -60) == (12, True)
 

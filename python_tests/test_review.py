@@ -1,9 +1,9 @@
 import json
-import shutil
+import os
 import subprocess
 
 import pytest
-from harness import PYTHON, STAGE, op
+from harness import PYTHON, STAGE, op, program
 
 REQUIREMENTS = (
     '# Requirements\n\n## REQ-01 The box stands on the floor\n\n```expect\n{"check": '
@@ -53,9 +53,10 @@ def test_a_failed_round_is_fixed_and_the_project_completes(project, tmp_path):
     project.assert_sound()
     project.ok("report", "--output", tmp_path / "report.html")
     words = [
-        shutil.which("chromium"),
+        program("chromium"),
         "--headless",
-        "--no-sandbox",
+        *(["--no-sandbox"] if os.geteuid() == 0 else []),
+        f"--user-data-dir={tmp_path / 'browser'}",
         "--disable-background-networking",
         "--dump-dom",
         (tmp_path / "report.html").as_uri(),

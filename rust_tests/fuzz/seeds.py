@@ -85,7 +85,10 @@ def blends() -> Iterator[bytes]:
 
 def journals() -> Iterator[bytes]:
     with tempfile.TemporaryDirectory() as folder:
-        subprocess.run(["git", "clone", "-q", ROOT / "python_tests/format-1.bundle", folder], check=True)
+        subprocess.run(
+            ["git", "-c", "init.defaultBranch=main", "clone", "-q", ROOT / "python_tests/format-1.bundle", folder],
+            check=True,
+        )
         for segment in Path(folder, ".blendgate/journal").iterdir():
             yield segment.read_bytes()
             yield from segment.read_bytes().splitlines()

@@ -13,6 +13,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     disk::{self, At},
+    git::Repository,
     project::Project,
 };
 
@@ -49,7 +50,7 @@ impl Journal {
             return Ok(journal);
         }
         // Git's conflict markers are no alteration.
-        let in_conflict = || crate::git::Repository::open(project).ok()?.demand_at_rest().err();
+        let in_conflict = || Repository::open(project).ok()?.demand_at_rest().err();
         let journal =
             Self::replay(project, &mut |_, _, _, _| {}).map_err(|refusal| in_conflict().unwrap_or(refusal))?;
         disk::write_cache(&project.local(CACHE), &journal);
@@ -154,6 +155,17 @@ impl Journal {
         self.tail_bytes += new_lines.len();
         self.settle(project, state);
         Ok(())
+    }
+
+    /// After `git reset`, the scene that the next commit would replace may be in no commit at all.
+    pub fn demand_committed(&self, project: &Project, repository: &Repository) -> Result<()> {
+        let last = segment(self.segments);
+        if self.segments == 0 || repository.has_committed(&last, &disk::read(&project.path(&last))?)? {
+            return Ok(());
+        }
+        repository.demand_at_rest()?;
+        let next = "keep that work with `git add .` and `git commit` in the project's folder, or drop it with `git restore --source HEAD --staged --worktree .`";
+        Err(Refusal::new(Code::Git, "the project holds work that git's HEAD does not, as after `git reset`", next))
     }
 
     /// The last segment as the next commit is to have it.

@@ -166,6 +166,8 @@ impl<'a> Transaction<'a> {
 
     pub(crate) fn land(&mut self) -> Result<(String, landing::Versions)> {
         self.call.proceed()?;
+        let (journal, project) = (self.journal.clone(), self.project.clone());
+        journal.demand_committed(&project, self.repository()?)?;
         for (path, text) in documents::changed_views(&self.project, &self.journal, &self.entries)? {
             let staged = self.scratch("view");
             fs::write(&staged, text).at(&self.project.path(&path))?;
@@ -178,7 +180,7 @@ impl<'a> Transaction<'a> {
         fs::write(&staged, bytes).at(&self.project.path(&segment))?;
         self.put_unlisted(&segment, Placing::new(&self.project, &segment, Some(staged), Blob::OfFile));
 
-        let (message, placings, project) = (self.message(), std::mem::take(&mut self.placings), self.project.clone());
+        let (message, placings) = (self.message(), std::mem::take(&mut self.placings));
         let landed = landing::land(&project, self.repository()?, placings, &message)?;
         if is_untidy {
             self.repository()?.tidy();

@@ -278,6 +278,10 @@ impl Entry {
     pub fn read(line: &[u8]) -> Result<(Self, Hash)> {
         let altered = |cause: &str| Refusal::new(Code::Altered, cause, "restore the journal from git");
         let line = str::from_utf8(line).map_err(|_| altered("is not text"))?.trim_end();
+        if line.starts_with("<<<<<<<") {
+            let next = "commit the scene and the journal of one side of that merge: `git checkout COMMIT -- .`";
+            return Err(Refusal::new(Code::Altered, "is a conflict marker that a merge left", next));
+        }
         let (body, claimed) = line.rsplit_once(HASH_FIELD).ok_or_else(|| altered("is not a journal entry"))?;
         let format = line.strip_prefix("{\"format\":").and_then(|rest| rest.split(',').next()?.parse().ok());
         let hash = Hash::of(body);

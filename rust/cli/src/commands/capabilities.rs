@@ -8,7 +8,7 @@ use crate::console::Console;
 /// List the operations and limits, or describe some
 #[derive(clap::Args)]
 pub struct Args {
-    /// Operations, or: expect, change, scope, report, settings, brief, config
+    /// Operations, or: expect, change, scope, report, settings, brief, steps, config
     names: Vec<String>,
 }
 

@@ -5,7 +5,7 @@ use model::Result;
 
 use crate::console::Console;
 
-/// Undo the last edit, in a new commit; each further revert goes further back
+/// Undo the last edit of the scene, in a new commit; each further revert goes further back
 #[derive(clap::Args)]
 pub struct Args {
     /// Go back to the scene as it was at this journal entry or commit

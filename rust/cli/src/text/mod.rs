@@ -266,6 +266,10 @@ impl Text for Looked {
     fn lines(&self) -> Vec<String> {
         let flagged = self.views.iter().filter(|seen| !seen.statistics.flags.is_empty());
         let flags = flagged.map(|seen| format!("{}: {}", seen.view, list(seen.statistics.flags.iter().map(tag))));
+        let is_studio = self.marked.is_some() || self.views.iter().any(|seen| seen.view != "camera");
+        let flags = flags.chain(is_studio.then(|| {
+            "colours are made up to tell objects apart; only the unmarked camera view shows materials".into()
+        }));
         let marks = self
             .marked
             .iter()

@@ -21,7 +21,6 @@ use crate::{
     transaction::Transaction,
 };
 
-pub const MAX_BYTES: usize = 256 << 20;
 /// Git holds no empty folder.
 const KEEPER: &str = ".gitkeep";
 

@@ -71,6 +71,18 @@ pub fn demand_writable(call: &Call, project: &Project, state: &State, path: &Pro
     }
 }
 
+/// Where a picture or a page that is no part of the record is to go. It may not replace one that is.
+pub fn loose_output(call: &Call, given: &Path) -> Result<PathBuf> {
+    let path = resolved(&call.folder.join(given));
+    let Some(project) = path.ancestors().find_map(|folder| Project::find(folder).ok()) else { return Ok(path) };
+    let (state, inside) = (project.state()?, ProjectPath::fixed(project.relative(&path)));
+    let is_asset = path.with_added_extension(&SIDECAR[1..]).exists().then(|| format!("{inside} is an asset on record"));
+    let record = protection(&project, &state, &inside).filter(|_| !path.starts_with(project.local("")));
+    record
+        .or(is_asset)
+        .map_or(Ok(path), |cause| Err(Refusal::new(Code::Forbidden, cause, "choose another output path")))
+}
+
 impl Transaction<'_> {
     /// Opens a change for these paths if none is open, and refuses those that a declared one leaves out.
     pub(crate) fn claim(&mut self, outcome: &str, paths: &[ProjectPath]) -> Result<()> {

@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, io::Read};
 
-use gix::{ObjectId, filter::plumbing::pipeline::convert::to_worktree, object::tree::EntryKind};
+use gix::{ObjectId, bstr::ByteSlice, filter::plumbing::pipeline::convert::to_worktree, object::tree::EntryKind};
 use model::{Code, Hash, ProjectPath, Refusal, Result};
 
 use super::{OrGit, Repository};
@@ -34,6 +34,9 @@ impl Commits {
     }
 }
 
+/// A commit, and the tree of the journal in it.
+type Journalled = (ObjectId, ObjectId);
+
 /// A file as a checkout would give it.
 pub struct Version {
     pub bytes: Vec<u8>,
@@ -42,17 +45,28 @@ pub struct Version {
 }
 
 impl Repository {
-    /// The commits that changed this project's journal, newest first. Of a merge, only the side that it kept counts.
+    fn with_journal(&self, commit: ObjectId) -> Option<Journalled> {
+        Some((commit, self.entry(commit, &ProjectPath::fixed(crate::journal::FOLDER)).ok()??.0))
+    }
+
+    fn parents(&self, commit: &gix::Commit) -> Vec<Journalled> {
+        commit.parent_ids().filter_map(|parent| self.with_journal(parent.detach())).collect()
+    }
+
+    /// The commits that changed this project's journal, newest first. What a merge or `git revert` dropped is left out.
     fn landmarks(&self) -> Result<impl Iterator<Item = (u64, Landmark)>> {
-        let folder = ProjectPath::fixed(crate::journal::FOLDER);
-        let with_journal = move |commit: ObjectId| Some((commit, self.entry(commit, &folder).ok()??));
-        let mut next = self.head()?.and_then(&with_journal);
+        let mut next = self.head()?.and_then(|head| self.with_journal(head));
         let commits = std::iter::from_fn(move || {
             let (commit, own) = next.take()?;
             let commit = self.inner.find_commit(commit).ok()?;
-            let parents: Vec<_> = commit.parent_ids().filter_map(|parent| with_journal(parent.detach())).collect();
-            let unchanged = parents.iter().find(|(_, journal)| *journal == own);
-            next = unchanged.or(parents.first()).copied();
+            let (parents, is_same) = (self.parents(&commit), |(_, journal): &Journalled| *journal == own);
+            let is_revert = commit.message_raw_sloppy().contains_str("\nThis reverts commit ");
+            let further =
+                |(commit, _): &Journalled| self.parents(&self.inner.find_commit(*commit).ok()?).first().copied();
+            let restored =
+                || std::iter::successors(parents.first().copied().filter(|_| is_revert), further).find(is_same);
+            let unchanged = parents.iter().copied().find(is_same).or_else(restored);
+            next = unchanged.or(parents.first().copied());
             Some(unchanged.is_none().then_some(commit))
         });
         Ok(commits.flatten().filter_map(|commit| {
@@ -109,7 +123,8 @@ impl Repository {
         Ok(Some(Version { bytes, blob: None }))
     }
 
-    /// The scene file with this hash. Where history was squashed, any version of the file may be it.
+    /// The scene file with this hash. Where history was squashed, any version of the file may be it, or one that
+    /// only the reflog still leads to.
     pub fn scene(&self, path: &ProjectPath, hash: Hash) -> Result<Version> {
         let named =
             self.landmarks()?.filter(|(_, landmark)| landmark.scene == Some(hash)).map(|(_, landmark)| landmark.commit);
@@ -119,8 +134,16 @@ impl Repository {
             .all()
             .or_git("read its history")?
             .map_while(|info| info.ok().map(|info| info.id));
+        let head = self.inner.head().or_git("read HEAD")?;
+        let left_behind = std::iter::once_with(|| {
+            let mut log = head.log_iter();
+            let lines = log.all().ok().flatten().into_iter().flatten().flatten();
+            lines.map(|line| line.new_oid()).collect::<Vec<_>>().into_iter().rev()
+        });
         let mut tried = std::collections::HashSet::new();
-        for commit in named.take(1).chain(any) {
+        for commit in
+            named.take(1).chain(any).chain(left_behind.flatten().filter(|commit| self.inner.has_object(commit)))
+        {
             if self.entry(commit, path)?.is_some_and(|(id, _)| tried.insert(id))
                 && let Some(version) = self.file_at(commit, path)?.filter(|version| Hash::of(&version.bytes) == hash)
             {
@@ -128,6 +151,10 @@ impl Repository {
             }
         }
         let message = format!("the version {} of {path} is not in this repository's history", hash.short());
-        Err(Refusal::new(Code::Git, message, "fetch the full history, and its LFS objects if it has any"))
+        Err(Refusal::new(
+            Code::Git,
+            message,
+            "if this is a partial clone, fetch its full history and LFS objects; if history was squashed, choose a version that was kept",
+        ))
     }
 }

@@ -3,7 +3,7 @@
 use std::{collections::BTreeSet, io::Write, path::PathBuf, time::Duration};
 
 use gix::index::entry::{Flags, Stat};
-use model::{ProjectPath, Result};
+use model::{Code, ProjectPath, Refusal, Result};
 
 use super::{OrGit, Repository, Tracked};
 use crate::disk::At;
@@ -53,6 +53,24 @@ impl Repository {
         index.write_to(&mut bytes, Default::default()).or_git("write its index")?;
         lock.write_all(&bytes).at(&path)?;
         Ok(NewIndex(lock))
+    }
+
+    /// As `git stash pop` can leave one. A commit would settle it for whichever side lies there.
+    pub(super) fn demand_no_conflict(&self) -> Result<()> {
+        let index = self.inner.index_or_empty().or_git("read its index")?;
+        let unmerged = index.entries().iter().filter(|entry| entry.stage_raw() != 0).map(|entry| entry.path(&index));
+        let Some(path) = unmerged.into_iter().find(|path| path.starts_with(self.prefix.as_bytes())) else {
+            return Ok(());
+        };
+        let next = "choose a side with `git checkout --ours` or `--theirs`, and `git add` it; `blendgate adopt` then takes in a scene that differs";
+        Err(Refusal::new(Code::Git, format!("git has an unresolved conflict in {path}"), next))
+    }
+
+    /// Whether HEAD has these very bytes at a path that no filter applies to.
+    pub fn has_committed(&self, path: &ProjectPath, bytes: &[u8]) -> Result<bool> {
+        let id =
+            gix::objs::compute_hash(self.inner.object_hash(), gix::objs::Kind::Blob, bytes).or_git("hash a file")?;
+        Ok(self.as_committed(path)?.object.is_some_and(|(committed, _)| committed == id))
     }
 
     pub fn tracks(&self, path: &ProjectPath) -> Result<bool> {

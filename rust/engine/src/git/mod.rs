@@ -107,7 +107,7 @@ impl Repository {
 
     /// A commit in the middle of a merge or rebase would become part of it.
     pub fn demand_at_rest(&self) -> Result<()> {
-        let Some(state) = self.inner.state() else { return Ok(()) };
+        let Some(state) = self.inner.state() else { return self.demand_no_conflict() };
         let work = match state {
             InProgress::Merge => "merge",
             InProgress::Bisect => "bisect",

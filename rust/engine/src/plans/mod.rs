@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use model::{
     Code, Event, Hash, ProjectPath, Refusal, Result, Scope,
-    change::Declaration,
+    change::{Change, Declaration},
     input,
     plan::{
         self, Adding, Advance, Counts, Definition, Handed, Machine, Plan, Replanning, Stage, Start, Store, Submission,
@@ -21,8 +21,17 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
 use crate::{
-    Call, Reply, disk, files::paths, process, project::Project, reply, transaction::Transaction, trust,
-    verbs::observe::Subject,
+    Call, Reply, disk,
+    files::paths,
+    process,
+    project::Project,
+    reply,
+    transaction::Transaction,
+    trust,
+    verbs::{
+        change::{self, Ending},
+        observe::Subject,
+    },
 };
 
 const CHECK_LIMIT: Duration = Duration::from_secs(600);
@@ -94,6 +103,15 @@ fn standing(plan: &Plan) -> Result<Value> {
 impl Planner<'_> {
     fn outcome_of(seq: u32, title: &str) -> String {
         format!("Step {seq}: {title}")
+    }
+
+    /// The change that a step opened does not outlive its run. Its batches stay.
+    fn drop_step_change(&self) -> Result<()> {
+        let state = if self.is_project { self.home.state()? } else { return Ok(()) };
+        if state.change.as_ref().is_some_and(Change::is_plan_step) {
+            change::abandon(self.call, Ending::of(false, state.change_needs_seal()))?;
+        }
+        Ok(())
     }
 
     /// Hands out the next step, and opens the change that it declares.
@@ -184,7 +202,7 @@ impl Planner<'_> {
             plan.submit(submission, self.machine(&definition)?, self.evidence_hash(submission.evidence.as_ref())?)?;
         if step.has_passed() && plan.run.current.is_empty() && self.is_project {
             let open = self.home.state()?.change.filter(|open| open.is_plan_step());
-            open.map(|_| crate::verbs::change::commit(self.call)).transpose()?;
+            open.map(|_| change::commit(self.call)).transpose()?;
         }
         let mut answer = self.hand_out(plan)?;
         let fields = [
@@ -288,6 +306,7 @@ impl Planner<'_> {
             }
             "abandon" | "finalize" if action == "abandon" || self.finalize(&mut plan)? => {
                 let mut data = standing(&plan)?;
+                self.drop_step_change()?;
                 data["stage"] = json!(if action == "abandon" { "abandoned" } else { "finished" });
                 return plan::close(store).and_then(|()| reply(data, "the slot is free for `blendgate plan start`"));
             }

@@ -19,7 +19,12 @@ fn before_last_edit(transaction: &Transaction) -> Result<u64> {
         }
         found.is_none()
     })?;
-    found.ok_or_else(|| Refusal::wrong_state("there is no edit to revert", "`blendgate log` shows the history"))
+    found.ok_or_else(|| {
+        Refusal::wrong_state(
+            "there is no earlier scene",
+            "`blendgate revert --to ENTRY` goes to any entry that `blendgate log` shows, also a later one",
+        )
+    })
 }
 
 /// Goes back to the scene of an entry, and records `then` in the same commit.
@@ -47,7 +52,8 @@ pub(crate) fn restore(transaction: &mut Transaction, seq: u64, then: Option<Even
     if !by_hand.is_empty() {
         let question =
             format!("Undo work that was done by hand? It stays in the history.\n{}", model::wording::list(by_hand));
-        transaction.call.consent.demand(&question, &format!("revert --to {restored}"))?;
+        let verb = if then.is_some() { "abandon --revert".into() } else { format!("revert --to {restored}") };
+        transaction.call.consent.demand(&question, &verb)?;
     }
     let bring_back = || transaction.bring_back(&on_disk.path, scene.sha256, Some(on_disk.source.version.clone()));
     let (current, earlier) = threads::both(|| on_disk.read(), bring_back);
@@ -81,6 +87,13 @@ pub fn revert(call: &Call, to: Option<&str>) -> Result<Reply<Receipt>> {
         let message = format!("that would undo work from before change {}, which is open", change.number);
         return Err(Refusal::wrong_state(message, "close it first, with `blendgate commit` or `blendgate abandon`"));
     }
+    let undone = transaction.state.scene_entry;
     let receipt = restore(&mut transaction, seq, None)?;
-    reply(receipt, transaction.state.next().instruction)
+    reply(
+        receipt,
+        format!(
+            "{}; `blendgate revert --to {undone}` brings back what was undone",
+            transaction.state.next().instruction
+        ),
+    )
 }

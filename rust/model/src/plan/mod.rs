@@ -57,9 +57,8 @@ pub struct Start {
     /// What the user is to look at before the run ends.
     #[serde(default)]
     pub checklist: Vec<String>,
-    /// Runs every step's checks once more at the end.
-    #[serde(default)]
-    pub final_check: bool,
+    /// Runs every step's checks once more at the end. On by default.
+    pub final_check: Option<bool>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -266,7 +265,7 @@ impl<'a> Plan<'a> {
             environment,
             advance,
             checklist,
-            final_check,
+            final_check: final_check.unwrap_or(true),
             counts,
             current,
             unconfirmed,
