@@ -441,3 +441,19 @@ def test_a_thousand_creations_cost_one_depsgraph_update(hosted):
     finally:
         bpy.app.handlers.depsgraph_update_post.pop()
     assert (len(updates), len(bpy.data.objects)) == (1, 1004)
+
+
+def test_a_batch_sees_the_hierarchy_that_it_has_made_so_far(hosted):
+    hosted.apply(
+        *(cube(name) for name in "AB"),
+        op("place", name="B", on="A"),
+        cube("C", parent="A"),
+        op("duplicate", name="C", new_name="D"),
+        op("parent", name="B", parent="D"),
+        op("parent", name="C"),
+        op("delete_object", name="A", with_children=True),
+        cube("D"),
+    )
+    assert (list(hosted.objects()), len(bpy.data.meshes)) == (["C", "D"], 2)
+    twice = [op("delete_object", name="C")] * 2
+    assert 'no object "C"' in hosted.rejects("operation-failed", *twice)["message"]

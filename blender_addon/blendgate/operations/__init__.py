@@ -18,6 +18,8 @@ def run(steps: list[dict[str, Any]], root: Path) -> dict[str, list[str]]:
         fields = dict(step)
         name = fields.pop("operation")
         try:
+            if name != "delete_object":
+                batch.remove_doomed()
             batch.enter(fields.pop("scene", None))
             OPERATIONS[name](batch, **fields)
         except Exception as error:
@@ -31,6 +33,7 @@ def run(steps: list[dict[str, Any]], root: Path) -> dict[str, list[str]]:
                 break
     if faults:
         raise _refusal(faults, steps)
+    batch.remove_doomed()
     bpy.context.view_layer.update()
     return {"reached": sorted(batch.reached), "brought": sorted(batch.brought)}
 

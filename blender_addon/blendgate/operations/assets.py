@@ -18,6 +18,7 @@ from ..principled import paint, shader_of
 from ..temporary import selection_kept
 from . import materials, staging
 from .batch import Batch, blocks, given, operation
+from .organising import all_collections, take_out
 
 _USD = ("wm.usd_import", {"set_frame_range": False})
 _IMPORTERS: dict[str, tuple[str, dict[str, Any]]] = {
@@ -46,6 +47,7 @@ def _bringing(batch: Batch) -> Iterator[None]:
     """What comes into being here is in scope, and finds its files from wherever the project is cloned."""
     known = {block.session_uid for kind in _KINDS.split() for block in blocks(kind)}
     yield
+    batch.family.forget()
     for kind in _KINDS.split():
         for block in (block for block in blocks(kind) if block.session_uid not in known):
             batch.brought.add(f"{kind}:{block.name_full}")
@@ -98,10 +100,8 @@ def _import(batch: Batch, file: Path) -> list[Any]:
 def _place_under(root: Any, objects: Sequence[Any], path: str) -> None:
     if not any(obj.type != "MESH" or obj.data.vertices for obj in objects):
         raise Fault(f"{path} holds nothing to import")
-    home, moving = root.users_collection[0], set(objects)
-    for other in (*bpy.data.collections, *(scene.collection for scene in bpy.data.scenes)):
-        for obj in moving.intersection(other.objects):
-            other.objects.unlink(obj)
+    home = root.users_collection[0]
+    take_out(objects, all_collections())
     for obj in objects:
         home.objects.link(obj)
         if obj.parent is None:

@@ -8,6 +8,7 @@ import bpy
 from mathutils import Euler
 
 from ..errors import Fault, Unknown, quoted
+from .family import Family
 
 Triple = Sequence[float]
 Function = TypeVar("Function", bound=Callable[..., None])
@@ -99,20 +100,23 @@ def own_data(obj: Any) -> None:
         obj.data = obj.data.copy()
 
 
-def discard(obj: Any) -> None:
-    """Removes an object, and the data that only it used."""
-    data = obj.data
-    bpy.data.objects.remove(obj)
-    if data is not None and not data.users:
-        bpy.data.batch_remove([data])
-
-
 class Batch:
     def __init__(self, root: Path) -> None:
         self.root = root
         self.scene: Any = bpy.context.scene
         self.reached: set[str] = set()
         self.brought: set[str] = set()
+        self.family = Family()
+        # Each removal costs Blender a pass over all data, so a run of deletions is done as one.
+        self.doomed: set[Any] = set()
+
+    def remove_doomed(self) -> None:
+        """With the data that only they used."""
+        if self.doomed:
+            data = {obj.data for obj in self.doomed} - {None}
+            bpy.data.batch_remove(self.doomed)
+            bpy.data.batch_remove([each for each in data if not each.users])
+            self.doomed = set()
 
     def enter(self, scene: str | None) -> None:
         self.scene = bpy.context.scene if scene is None else find("scene", scene)
@@ -125,6 +129,8 @@ class Batch:
     def object(self, name: str, *types: str) -> Any:
         """An object to edit, of one of these types."""
         obj = editable("object", name)
+        if obj in self.doomed:
+            raise Unknown("object", name, ())
         if types and obj.type not in types:
             wanted = " or ".join(kind.lower() for kind in types)
             raise Fault(f"{quoted(name)} is of type {obj.type.lower()}, and this needs a {wanted}")
@@ -132,7 +138,7 @@ class Batch:
 
     def home_of(self, obj: Any) -> Any:
         """The scene to evaluate an object in."""
-        in_scene = self.scene.objects.get(obj.name) == obj
+        in_scene = len(bpy.data.scenes) == 1 or self.scene.objects.get(obj.name) == obj
         return self.scene if in_scene else next(iter(obj.users_scene), self.scene)
 
     def add(self, make_data: Callable[[str], Any], name: str, **fields: Any) -> Any:
@@ -147,6 +153,7 @@ class Batch:
         home = self.scene.collection if collection is None else editable("collection", collection)
         above, obj = parent and find("object", parent), make()
         given(obj, parent=above)
+        self.family.note(obj)
         set_pose(obj, **pose)
         home.objects.link(obj)
         return obj

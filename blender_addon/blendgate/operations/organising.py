@@ -1,6 +1,6 @@
 """Operations on names, hierarchy, collections, visibility and plain properties."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import bpy
@@ -8,13 +8,14 @@ from mathutils import Matrix
 
 from ..errors import Fault, Unknown, quoted
 from . import properties, space
-from .batch import Batch, demand_free, discard, editable, find, operation, set_pose
+from .batch import Batch, demand_free, editable, find, operation, set_pose
 from .modifiers import demand_affordable
 
 
-def copy_object(obj: Any, name: str, homes: Sequence[Any]) -> Any:
+def copy_object(batch: Batch, obj: Any, name: str, homes: Sequence[Any]) -> Any:
     copy = obj.copy()
     copy.name = name
+    batch.family.note(copy)
     for home in homes:
         home.objects.link(copy)
     return copy
@@ -26,7 +27,7 @@ def duplicate(batch: Batch, name: str, new_name: str, linked: bool = False, **po
     demand_free("object", new_name)
     space.demand_still(obj, *pose)
     copy = copy_object(
-        obj, new_name, [home for home in obj.users_collection if not home.library] or [batch.scene.collection]
+        batch, obj, new_name, [home for home in obj.users_collection if not home.library] or [batch.scene.collection]
     )
     if obj.data is not None and not linked:
         copy.data = obj.data.copy()
@@ -40,6 +41,7 @@ def _reparent(batch: Batch, obj: Any, new_parent: Any, keep_transform: bool) -> 
     """The difference goes into the parent inverse, as in Blender, so the object's own values and keys still hold."""
     before = space.parent_space(batch, obj)
     obj.parent, obj.parent_type = new_parent, "OBJECT"
+    batch.family.note(obj)
     if keep_transform and new_parent:
         obj.matrix_parent_inverse = space.world_matrix(batch, new_parent).inverted_safe() @ before
     elif keep_transform and before != Matrix.Identity(4):
@@ -49,7 +51,7 @@ def _reparent(batch: Batch, obj: Any, new_parent: Any, keep_transform: bool) -> 
 @operation
 def delete_object(batch: Batch, name: str, with_children: bool = False) -> None:
     obj = batch.object(name)
-    children = obj.children_recursive if with_children else obj.children
+    children = (batch.family.descendants if with_children else batch.family.children)(obj)
     for child in children:
         batch.reach("object", child)
         if not with_children:
@@ -58,8 +60,7 @@ def delete_object(batch: Batch, name: str, with_children: bool = False) -> None:
     for scene in bpy.data.scenes:
         if scene.camera in doomed:
             batch.reach("scene", scene)
-    for each in doomed:
-        discard(each)
+    batch.doomed.update(doomed)
 
 
 @operation
@@ -73,14 +74,25 @@ def rename(batch: Batch, name: str, new_name: str, kind: str = "object") -> None
 @operation
 def parent(batch: Batch, name: str, parent: str | None = None, keep_transform: bool = True) -> None:
     obj, above = batch.object(name), parent and find("object", parent)
-    if above and above in obj.children_recursive:
+    if above and above in batch.family.descendants(obj):
         raise Fault(f"{quoted(above.name)} is a child of {quoted(name)}, so that would be a parent cycle")
     _reparent(batch, obj, above, keep_transform)
 
 
+def take_out(objects: Iterable[Any], collections: Iterable[Any]) -> None:
+    """Asking each object for its collections would cost a pass over all of them."""
+    leaving = set(objects)
+    for other in collections:
+        for obj in leaving.intersection(other.objects):
+            other.objects.unlink(obj)
+
+
+def all_collections() -> list[Any]:
+    return [*bpy.data.collections, *(scene.collection for scene in bpy.data.scenes)]
+
+
 def _holders(held: Any) -> list[Any]:
-    everywhere = [*bpy.data.collections, *(scene.collection for scene in bpy.data.scenes)]
-    return [holder for holder in everywhere if held.name in holder.children and not holder.library]
+    return [holder for holder in all_collections() if held.name in holder.children and not holder.library]
 
 
 @operation
@@ -96,12 +108,11 @@ def collection(
         for holder in in_scene.intersection(_holders(home)):
             holder.children.unlink(home)
         (above or batch.scene.collection).children.link(home)
-    for obj in members:
-        homes = obj.users_collection
-        if home not in homes:
-            home.objects.link(obj)
-        for other in () if link else in_scene.intersection(homes) - {home}:
-            other.objects.unlink(obj)
+    held = set(home.objects)
+    for obj in dict.fromkeys(obj for obj in members if obj not in held):
+        home.objects.link(obj)
+    if not link:
+        take_out(members, in_scene - {home})
 
 
 @operation

@@ -64,7 +64,7 @@ def place(
     below: float | None = None,
 ) -> None:
     obj, other = batch.object(name), find("object", on or beside or against or "")
-    if other in obj.children_recursive:
+    if other in batch.family.descendants(obj):
         raise Fault(f"{quoted(other.name)} is a child of {quoted(name)}, and would move with it")
     (low, high), (other_low, other_high) = space.bounds(batch, obj), space.bounds(batch, other, obj)
     middle, other_middle = (low + high) / 2, (other_low + other_high) / 2
@@ -146,4 +146,4 @@ def repeat(
         else:
             steps = (index,) * 3 if pattern == "row" else (index % count, index // count, 0)
             step = Matrix.Translation(Vector(steps) * Vector(spacing))
-        copy_object(obj, copy_name, homes).matrix_basis = local @ step @ world
+        copy_object(batch, obj, copy_name, homes).matrix_basis = local @ step @ world

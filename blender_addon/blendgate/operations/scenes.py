@@ -8,7 +8,7 @@ from .. import compat
 from ..errors import Fault, quoted
 from ..scenes import played_by, strips_of
 from ..temporary import Temporary
-from .batch import Batch, demand_free, discard, editable, find, operation
+from .batch import Batch, demand_free, editable, find, operation
 from .staging import set_camera
 
 
@@ -39,6 +39,7 @@ def create_scene(batch: Batch, name: str, mode: str = "NEW", source: str | None 
             temporary.callback(setattr, window, "scene", window.scene)
             window.scene = original
             bpy.ops.scene.new(type=mode)
+        batch.family.forget()
         (scene,) = set(bpy.data.scenes) - known
         batch.brought.update(f"{kind}:{block.name_full}" for kind, block in _contents(scene))
     scene.name = name
@@ -71,9 +72,8 @@ def delete_scene(batch: Batch, name: str) -> None:
         batch.reach(kind, block)
     bpy.data.scenes.remove(scene)
     # What went with the scene gives up its name at once. Collections go first, as they hold the objects.
-    for kind, block in sorted(own, key=lambda member: member[0]):
-        if not block.users:
-            discard(block) if kind == "object" else bpy.data.collections.remove(block)
+    bpy.data.batch_remove([block for kind, block in own if kind == "collection"])
+    batch.doomed.update(block for kind, block in own if kind == "object" and not block.users)
 
 
 @operation

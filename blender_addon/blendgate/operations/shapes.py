@@ -129,10 +129,11 @@ def join(batch: Batch, name: str, objects: Sequence[str]) -> None:
         # Joining drops modifiers, which would change how the part looks.
         for modifier in list(other.modifiers):
             apply_modifier(batch, other, modifier)
-        for child in other.children:
+        for child in batch.family.children(other):
             batch.reach("object", child)
     if others:
         batch.run_operator(bpy.ops.object.join, obj, others)
+        batch.family.forget()
 
 
 @operation

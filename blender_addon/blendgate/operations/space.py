@@ -77,9 +77,11 @@ def local_surface(batch: Batch, obj: Any, with_faces: bool = False) -> tuple[Any
 
 def _members(batch: Batch, obj: Any, left_out: Any) -> list[tuple[Any, Matrix]]:
     """An object, all below it and what these instance, each with its world matrix."""
-    skipped = {left_out, *left_out.children_recursive} if left_out else set()
+    skipped = {left_out, *batch.family.descendants(left_out)} if left_out else set()
     family = [
-        each for each in (obj, *obj.children_recursive) if each == obj or (each not in skipped and not each.hide_render)
+        each
+        for each in (obj, *batch.family.descendants(obj))
+        if each == obj or (each not in skipped and not each.hide_render)
     ]
     found = [(each, world_matrix(batch, each)) for each in family]
     for each, matrix in found:

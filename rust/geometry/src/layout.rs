@@ -136,6 +136,16 @@ impl Layout {
         from: impl IntoIterator<Item = &'a Part>,
         accepts: impl Fn(&Part) -> bool,
     ) -> Option<(f32, &Part, (Vec3, Vec3))> {
+        self.nearest_in(&self.tree, from, accepts)
+    }
+
+    /// The same, among the parts in a tree of their own.
+    pub(crate) fn nearest_in<'a>(
+        &self,
+        tree: &Bvh,
+        from: impl IntoIterator<Item = &'a Part>,
+        accepts: impl Fn(&Part) -> bool,
+    ) -> Option<(f32, &Part, (Vec3, Vec3))> {
         from.into_iter().fold(None, |best, own| {
             let limit = best.map_or(f32::MAX, |(distance, ..)| distance);
             let to_part = |index, limit| {
@@ -143,7 +153,7 @@ impl Layout {
                     Some(self.part(index)).filter(|part| accepts(part) && gap(&own.bounds, &part.bounds) < limit)?;
                 own.nearest(part, limit)
             };
-            let found = self.tree.find_best(limit, |node, _| gap(&own.bounds, &node.aabb()), to_part);
+            let found = tree.find_best(limit, |node, _| gap(&own.bounds, &node.aabb()), to_part);
             found.map(|(index, (distance, points))| (distance, self.part(index), points)).or(best)
         })
     }

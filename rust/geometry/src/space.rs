@@ -5,8 +5,9 @@ use crate::{
     layout::CONTACT_METRES,
     part::{Part, gap},
 };
-use model::expectation::Space;
+use model::expectation::{Group, Space};
 use parry3d::bounding_volume::{Aabb, BoundingVolume};
+use parry3d::partitioning::{Bvh, BvhBuildStrategy};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use std::collections::BTreeSet;
@@ -76,28 +77,53 @@ impl Layout {
     }
 }
 
-impl Space for Layout {
-    fn contact_tolerance(&self) -> f64 {
-        CONTACT_METRES.into()
-    }
+struct Members<'a> {
+    layout: &'a Layout,
+    /// For each body, the members whose surface it is part of.
+    names: FxHashMap<usize, Vec<&'a str>>,
+    tree: Bvh,
+}
 
-    fn nearest(&self, object: &str, accepts: &dyn Fn(&str) -> bool) -> Option<(f64, &str)> {
-        let own = self.surface(object);
+impl Members<'_> {
+    fn names_of(&self, body: usize, but: &str) -> impl Iterator<Item = &str> {
+        self.names.get(&body).into_iter().flatten().copied().filter(move |name| *name != but)
+    }
+}
+
+impl Group for Members<'_> {
+    fn nearest(&self, object: &str) -> Option<(f64, &str)> {
+        let (layout, own) = (self.layout, self.layout.surface(object));
         let bodies: FxHashSet<_> = own.iter().map(|part| part.body).collect();
-        let name = |body: usize| self.named_by(body).find(|name| accepts(name));
-        if let Some(name) = bodies.iter().flat_map(|body| self.buried_with(*body)).filter_map(|body| name(*body)).min()
+        let name = |body: usize| self.names_of(body, object).next();
+        if let Some(name) =
+            bodies.iter().flat_map(|body| layout.buried_with(*body)).filter_map(|body| name(*body)).min()
         {
             return Some((0.0, name));
         }
         let (distance, part, _) =
-            self.nearest(own, |part| !bodies.contains(&part.body) && name(part.body).is_some())?;
-        Some((self.metres(distance).into(), name(part.body)?))
+            layout.nearest_in(&self.tree, own, |part| !bodies.contains(&part.body) && name(part.body).is_some())?;
+        Some((layout.metres(distance).into(), name(part.body)?))
     }
 
-    fn carrier(&self, object: &str, accepts: &dyn Fn(&str) -> bool) -> Option<&str> {
-        let near = self.parts_in(self.surface_bounds(object)?.loosened(self.tolerance()));
-        let names: BTreeSet<_> = near.flat_map(|part| self.named_by(part.body)).filter(|name| accepts(name)).collect();
-        names.into_iter().find(|lower| self.rests_on(object, lower))
+    fn carrier(&self, object: &str) -> Option<&str> {
+        let (layout, bounds) = (self.layout, self.layout.surface_bounds(object)?);
+        let near = layout.parts_in(bounds.loosened(layout.tolerance()));
+        let names: BTreeSet<_> = near.flat_map(|part| self.names_of(part.body, object)).collect();
+        names.into_iter().find(|lower| layout.rests_on(object, lower))
+    }
+}
+
+impl Space for Layout {
+    fn group(&self, accepts: &dyn Fn(&str) -> bool) -> Box<dyn Group + '_> {
+        let named = |body: usize| (body, self.named_by(body).filter(|name| accepts(name)).collect::<Vec<_>>());
+        let names: FxHashMap<_, _> = self.solids().map(named).filter(|(_, names)| !names.is_empty()).collect();
+        let parts = self.parts.iter().enumerate().filter(|(_, part)| names.contains_key(&part.body));
+        let tree = Bvh::from_iter(BvhBuildStrategy::Binned, parts.map(|(index, part)| (index, part.bounds)));
+        Box::new(Members { layout: self, names, tree })
+    }
+
+    fn contact_tolerance(&self) -> f64 {
+        CONTACT_METRES.into()
     }
 
     fn in_frame(&self, object: &str) -> Option<(bool, bool)> {

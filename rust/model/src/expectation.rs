@@ -105,15 +105,20 @@ pub fn demand(outcomes: &[Outcome], instruction: &str) -> Result<()> {
 /// The geometry of one scene. An object stands for itself with its instances or, if it has no faces, for its children.
 pub trait Space {
     fn contact_tolerance(&self) -> f64;
-    /// The nearest of the objects that `accepts`, and how far it is. None if there is no surface to measure.
-    fn nearest(&self, object: &str, accepts: &dyn Fn(&str) -> bool) -> Option<(f64, &str)>;
-    /// One of the objects that `accepts` on which this one rests.
-    fn carrier(&self, object: &str, accepts: &dyn Fn(&str) -> bool) -> Option<&str>;
+    fn group(&self, accepts: &dyn Fn(&str) -> bool) -> Box<dyn Group + '_>;
     /// Whether it is wholly, and whether it is partly, in the frame. None without a camera or a surface.
     fn in_frame(&self, object: &str) -> Option<(bool, bool)>;
     /// The size of its box in the world.
     fn extent(&self, object: &str) -> Option<[f64; 3]>;
     fn faces(&self, object: &str) -> u64;
+}
+
+/// Some objects of a scene, to measure others against. An object is never measured against itself.
+pub trait Group {
+    /// The nearest member, and how far it is. None if there is no surface to measure.
+    fn nearest(&self, object: &str) -> Option<(f64, &str)>;
+    /// A member on which the object rests.
+    fn carrier(&self, object: &str) -> Option<&str>;
 }
 
 pub struct Observed<'a> {
@@ -222,20 +227,17 @@ impl Assertion {
                 within(own.or_else(|| space.extent(&object.name)).unwrap_or_default(), min, max)
             }),
             Self::Location { object, min, max } => scene.each(object, |object| within(object.location, min, max)),
-            Self::RestsOn { object, on } => scene.each(object, |upper| {
-                let (gap, _) = scene.nearest(upper, on)?;
-                match space.carrier(&upper.name, &other_than(upper, on)) {
+            Self::RestsOn { object, on } => {
+                scene.each_against(object, on, |upper, group, gap, _| match group.carrier(upper) {
                     Some(lower) => Ok(format!("it on {lower}")),
                     None if gap > space.contact_tolerance() => Err(format!("a gap of {} m", rounded(gap))),
                     None => Err("them in contact, but not one on the other".into()),
-                }
-            }),
-            Self::Touches { object, other } => scene.each(object, |object| {
-                let (gap, _) = scene.nearest(object, other)?;
+                })
+            }
+            Self::Touches { object, other } => scene.each_against(object, other, |_, _, gap, _| {
                 judged(gap <= space.contact_tolerance(), format!("a gap of {} m", rounded(gap)))
             }),
-            Self::DoesNotTouch { object, other, clearance } => scene.each(object, |object| {
-                let (gap, name) = scene.nearest(object, other)?;
+            Self::DoesNotTouch { object, other, clearance } => scene.each_against(object, other, |_, _, gap, name| {
                 let clear = clearance.map_or(gap > space.contact_tolerance(), |least| gap > 0.0 && gap >= least - 1e-5);
                 judged(clear, format!("it {} m from {name}", rounded(gap)))
             }),
@@ -322,18 +324,14 @@ impl Observed<'_> {
         }
     }
 
-    fn nearest(&self, object: &ObjectFacts, pattern: &str) -> std::result::Result<(f64, &str), String> {
-        let accepts = other_than(object, pattern);
-        self.space.nearest(&object.name, &accepts).ok_or_else(|| {
-            match self.facts.objects.iter().any(|other| accepts(&other.name)) {
-                true => "no surface to measure".into(),
-                false => self.missing(pattern),
-            }
+    /// Like `each`, with the nearest of the objects that `others` matches, and the gap to it.
+    fn each_against(&self, pattern: &str, others: &str, test: impl Fn(&str, &dyn Group, f64, &str) -> Found) -> Found {
+        let group = self.space.group(&|name| scope::matches(others, name));
+        let (members, missing) = (self.matching(others), std::cell::LazyCell::new(|| self.missing(others)));
+        self.each(pattern, |object| match group.nearest(&object.name) {
+            Some((gap, nearest)) => test(&object.name, &*group, gap, nearest),
+            None if members.iter().any(|other| other.name != object.name) => Err("no surface to measure".into()),
+            None => Err(missing.clone()),
         })
     }
-}
-
-fn other_than(object: &ObjectFacts, pattern: &str) -> impl Fn(&str) -> bool {
-    let matcher = wildmatch::WildMatch::new(pattern);
-    move |name| name != object.name && (name == pattern || matcher.matches(name))
 }
