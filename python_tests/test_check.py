@@ -210,3 +210,13 @@ def test_expectations_on_patterns_and_on_groups(staged):
     wrong = [{**apart, "clearance": 0.4}, {"check": "does_not_touch", "object": "Pea", "other": "B*"}]
     first, second = staged.rejects("expectation-failed", pea, expect=wrong)["details"]["failed"]
     assert ("S_2: it 0.3 m from S_3" in first["found"], second["found"]) == (True, "it 0 m from Box")
+
+
+def test_fog_round_a_lone_object_is_nothing_to_stand_on(hosted):
+    volume = {
+        "nodes": [{"name": "V", "type": "ShaderNodeVolumeScatter"}],
+        "links": [{"from": "V.0", "to": "Output.Volume"}],
+    }
+    hosted.apply(box("Fog", [0, 0, 2], [4, 4, 4]), op("shader_nodes", name="Mist", objects=["Fog"], **volume))
+    caused = hosted.apply(box("Kite", [0, 0, 2], [1, 1, 1]))["problems"]["caused"]
+    assert [problem["object"] for problem in caused if problem["code"] == "floating"] == ["Kite"]

@@ -19,6 +19,8 @@ Result = TypeVar("Result")
 
 # Blender's own idle loop sleeps for 5 ms, so asking more often gains nothing.
 POLL_SECONDS = 0.004
+# With no caller for this long, every other turn of that loop is enough: a request then waits 10 ms at most.
+QUIET_SECONDS = 2.0
 RETRY_SECONDS = 1.0
 
 
@@ -30,6 +32,7 @@ class State:
     # Counts what may have changed the project's status.
     news = 0
     retry_at = 0.0
+    heard_at = 0.0
     to_confirm = False
 
 
@@ -88,7 +91,7 @@ def _poll() -> float:
                 State.notice = "Read-only: the writer has closed. Use File > Revert to take over."
         elif session and (caller := session.server.next(0)):
             session.converse(caller)
-            State.news += 1
+            State.news, State.heard_at = State.news + 1, time.monotonic()
         elif session and State.to_confirm and not artist.activity():
             State.to_confirm = False
             session.unsaved()
@@ -97,7 +100,9 @@ def _poll() -> float:
         # An exception would end the timer, and with it the project's only writer.
         traceback.print_exc()
         State.notice = Refusal.of(error).message
-    return POLL_SECONDS if session else RETRY_SECONDS
+    if session is None:
+        return RETRY_SECONDS
+    return POLL_SECONDS * (1 if time.monotonic() < State.heard_at + QUIET_SECONDS else 2)
 
 
 def while_serving(wait: Callable[[], Result]) -> Result:

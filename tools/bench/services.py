@@ -107,18 +107,14 @@ def journal(folder: Path) -> None:
             "MCP `begin` and `commit`": task,
         }
         new = {name: milliseconds(verb, 15) for name, verb in verbs.items()}
+        first, events = milliseconds(lambda: run(root, "verify"), 3), run(root, "status")["entry"]
         while run(root, "status")["entry"] < 10_000:
             task(4)
         os.sync()
         for name, verb in verbs.items():
             row(f"{name} after 10,000 events; in a new project", milliseconds(verb, 15), new[name], None)
         checked = milliseconds(lambda: run(root, "verify"), 3)
-        row(
-            "`verify` of 10,000 events; `git fsck`",
-            checked,
-            milliseconds(lambda: _call("git", "-C", root, "fsck", "--no-dangling"), 1),
-            None,
-        )
+        row("`verify`, for each of 10,000 events; in a new project", checked / 10_000, first / events, None)
 
 
 def _step_and_submit(root: Path, size: int) -> float:

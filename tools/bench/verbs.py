@@ -14,7 +14,7 @@ from tour import Times, tour
 
 Maker = Callable[[Path], object]
 
-_CORPUS = ("french_houses_town", "godot_zdm2")
+_CORPUS = ("armory_logic_toy_car", "godot_zdm2")
 
 
 def built(call: str) -> Maker:
@@ -40,7 +40,9 @@ def _timed(folder: Path, scene: Path, interface: interfaces.Interface) -> Times:
         run(root, "init", "scene.blend", "--yes", "--allow-scripts")
         os.sync()
         with interface(root) as caller:
-            return tour(root, caller)
+            times = tour(root, caller)
+        print(interface.__name__, times, file=sys.stderr, flush=True)
+        return times
     finally:
         run(root, "stop")
         shutil.rmtree(root.parent)

@@ -89,9 +89,14 @@ def _processor_time(scene: Path) -> float:
 def _idle(folder: Path) -> None:
     (root := folder / "idle").mkdir()
     run(root, "init", "--yes")
-    alone = milliseconds(lambda: run(root, "check"), 51)
+
+    def after_a_rest() -> float:
+        time.sleep(window.QUIET_SECONDS + 0.3)
+        return milliseconds(lambda: run(root, "check"), 1)
+
+    alone = median(after_a_rest() for _ in range(9))
     with interfaces.window(root):
-        waiting = milliseconds(lambda: run(root, "check"), 51) - alone
+        waiting = median(after_a_rest() for _ in range(9)) - alone
     row("A request's wait for an idle window; 10 ms", waiting, 10, 1)
     ours = _processor_time(root / "scene.blend")
     with patch.dict(os.environ, BLENDER_USER_RESOURCES=str(folder / "plain")):

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use glam::{Affine3A, Vec3};
+use parry3d::partitioning::{Bvh, BvhBuildStrategy};
 use parry3d::{
     bounding_volume::{Aabb, BoundingVolume},
     query::{Ray, details::local_ray_intersection_with_triangle},
@@ -123,4 +124,17 @@ impl Part {
         );
         found.map(|(_, found)| found).filter(|(distance, _)| *distance < limit)
     }
+}
+
+/// A tree of some of the parts, whose leaves are their places in the list.
+pub fn tree_of(parts: &[Part], accepts: impl Fn(&Part) -> bool) -> Bvh {
+    let leaves: Vec<_> =
+        parts.iter().enumerate().filter(|(_, part)| accepts(part)).map(|(index, part)| (index, part.bounds)).collect();
+    if leaves.len() > 2 {
+        return Bvh::from_iter(BvhBuildStrategy::Binned, leaves);
+    }
+    // `from_iter` takes one or two leaves to be numbered from 0, and panics if they are not.
+    let mut tree = Bvh::new();
+    leaves.into_iter().for_each(|(index, bounds)| tree.insert(bounds, index as u32));
+    tree
 }

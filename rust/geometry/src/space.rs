@@ -3,11 +3,11 @@
 use crate::{
     Layout,
     layout::CONTACT_METRES,
-    part::{Part, gap},
+    part::{Part, gap, tree_of},
 };
 use model::expectation::{Group, Space};
 use parry3d::bounding_volume::{Aabb, BoundingVolume};
-use parry3d::partitioning::{Bvh, BvhBuildStrategy};
+use parry3d::partitioning::Bvh;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use std::collections::BTreeSet;
@@ -117,8 +117,7 @@ impl Space for Layout {
     fn group(&self, accepts: &dyn Fn(&str) -> bool) -> Box<dyn Group + '_> {
         let named = |body: usize| (body, self.named_by(body).filter(|name| accepts(name)).collect::<Vec<_>>());
         let names: FxHashMap<_, _> = self.solids().map(named).filter(|(_, names)| !names.is_empty()).collect();
-        let parts = self.parts.iter().enumerate().filter(|(_, part)| names.contains_key(&part.body));
-        let tree = Bvh::from_iter(BvhBuildStrategy::Binned, parts.map(|(index, part)| (index, part.bounds)));
+        let tree = tree_of(&self.parts, |part| names.contains_key(&part.body));
         Box::new(Members { layout: self, names, tree })
     }
 

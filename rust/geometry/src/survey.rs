@@ -3,10 +3,7 @@
 use std::sync::{Arc, OnceLock};
 
 use glam::{Affine3A, Mat4};
-use parry3d::{
-    bounding_volume::{Aabb, BoundingVolume},
-    partitioning::{Bvh, BvhBuildStrategy},
-};
+use parry3d::bounding_volume::{Aabb, BoundingVolume};
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -14,7 +11,7 @@ use crate::{
     Body, Layout, Mesh, Placement, Setting,
     contact::Contact,
     frame::Frustum,
-    part::Part,
+    part::{Part, tree_of},
     shape::{self, Shape},
 };
 
@@ -59,8 +56,7 @@ impl Surveyor {
             parts_of[part.body].push(index);
             bounds[part.body].merge(&part.bounds);
         }
-        let tangible = parts.iter().enumerate().filter(|(_, part)| !bodies[part.body].is(Body::INTANGIBLE));
-        let tree = Bvh::from_iter(BvhBuildStrategy::Binned, tangible.map(|(index, part)| (index, part.bounds)));
+        let tree = tree_of(&parts, |part| !bodies[part.body].is(Body::INTANGIBLE));
         let by_name = bodies.iter().enumerate().map(|(index, body)| (body.name.clone(), index)).collect();
         let frustum = setting.camera.as_ref().and_then(Frustum::of);
         let mut layout = Layout {

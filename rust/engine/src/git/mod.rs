@@ -148,10 +148,14 @@ impl Repository {
             return;
         }
         let mut git = Command::new("git");
-        git.args(["-c", "core.fsmonitor=false", "--git-dir"]).arg(self.inner.git_dir());
+        git.args(["-c", "core.fsmonitor=false", "-c", "pack.threads=1", "--git-dir"]).arg(self.inner.git_dir());
         git.args(["repack", "-d", "-l", "-n", "-q", "--no-write-bitmap-index"]);
         crate::process::detach(git.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()));
-        _ = git.spawn().map(|mut child| std::thread::spawn(move || child.wait()));
+        if let Ok(mut child) = git.spawn() {
+            #[cfg(unix)]
+            let _ = rustix::process::setpriority_pgrp(Some(rustix::process::Pid::from_child(&child)), 19);
+            std::thread::spawn(move || child.wait());
+        }
     }
 
     /// Removes the locks that a call left when it was killed, known by having been taken right after its intent.
