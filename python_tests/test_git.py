@@ -120,6 +120,7 @@ def test_going_back_and_forth_stores_no_second_copy_of_the_scene(staged):
     def stored():
         return sum(pack.stat().st_size for pack in (staged.root / ".git/objects/pack").iterdir())
 
+    staged.apply(op("create_mesh", name="Ball", primitive="uv_sphere", segments=300, rings=150, location=[0, 9, 1]))
     before = stored()
     for _ in range(5):
         staged.apply(MOVE)

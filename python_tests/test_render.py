@@ -84,7 +84,8 @@ def test_plain_blender_reports_an_animation_once_the_extension_is_on(shot):
     shot.env["BLENDER_USER_RESOURCES"] = str(shot.root.parent / "user")
     shot.ok("setup", "blender")
     as_module = (
-        "import bpy, os, sys; bpy.ops.wm.read_userpref(); bpy.ops.wm.open_mainfile(filepath=sys.argv[1]); "
+        "import bpy, addon_utils, os, sys; addon_utils.enable('bl_ext.user_default.blendgate'); "
+        "bpy.ops.wm.open_mainfile(filepath=sys.argv[1]); "
         "bpy.context.scene.render.filepath = sys.argv[2]; bpy.ops.render.render(animation=True); os._exit(0)"
     )
     frames = f"{shot.root.parent}/plain/"

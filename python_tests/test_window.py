@@ -214,3 +214,15 @@ def test_a_missing_command_and_one_of_another_build_are_named(window, tmp_path):
     window.ask("os.environ.update(BLENDGATE_COMMAND='/nowhere/blendgate'), bpy.ops.blendgate.adopt()")
     assert "command was not found" in window.ask(f"str({BOARD}.refusal)")
     window.screenshot("no-command")
+
+
+def test_installing_keeps_the_users_preferences(folder, tmp_path):
+    def in_blender(code):
+        words = [BLENDER, "-c"] if BLENDER == PYTHON else [BLENDER, "-b", "--python-expr"]
+        subprocess.run([*words, f"import bpy, os; {code}; os._exit(0)"], env={**os.environ, **here.env}, check=True)
+
+    here = folder()
+    here.env["BLENDER_USER_RESOURCES"] = str(tmp_path / "user")
+    in_blender("bpy.context.preferences.filepaths.text_editor = 'my-own-editor'; bpy.ops.wm.save_userpref()")
+    here.ok("setup", "blender")
+    assert b"my-own-editor" in (tmp_path / "user/config/userpref.blend").read_bytes()

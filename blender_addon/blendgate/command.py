@@ -15,10 +15,15 @@ from .errors import Refusal
 
 Reply = dict[str, Any]
 
+# A file in the installed extension, which names the command that put it there.
+INSTALLED_BY = "command.txt"
+
 
 def program() -> str:
     addon = bpy.context.preferences.addons.get(__package__)
     named = os.environ.get("BLENDGATE_COMMAND") or (addon and addon.preferences and addon.preferences.command)
+    if not named and (record := Path(__file__).with_name(INSTALLED_BY)).is_file():
+        named = record.read_text(encoding="utf-8")
     found = shutil.which(named or "blendgate") or shutil.which("blendgate", path=sysconfig.get_path("scripts"))
     if found is None:
         next_step = "install Blendgate with pip, as its README says, then run `blendgate setup blender`"

@@ -39,7 +39,7 @@ fn extension(call: &Call, own: &Path) -> Result<Reply<Installed>> {
     let job = json!({"command": own});
     let finished =
         process::run(call, blender::command_as_user(&install, "install", job)?, Duration::from_secs(300), || {})?;
-    let folder = finished.output.lines().find_map(|line| line.strip_prefix("BLENDGATE "));
+    let said = finished.output.lines().find_map(|line| serde_json::from_str(line.strip_prefix("BLENDGATE ")?).ok());
     let failed = || {
         Refusal::new(
             Code::OperationFailed,
@@ -48,9 +48,11 @@ fn extension(call: &Call, own: &Path) -> Result<Reply<Installed>> {
         )
         .note(finished.last_words())
     };
+    let (folder, enabled): (PathBuf, bool) = said.ok_or_else(failed)?;
+    let enable = if enabled { "" } else { "tick Blendgate under Preferences > Add-ons, " };
     reply(
-        Installed { files: vec![folder.ok_or_else(failed)?.into()] },
-        "start Blender anew, and open the Blendgate tab of the 3D view's sidebar",
+        Installed { files: vec![folder] },
+        format!("start Blender anew, {enable}and open the Blendgate tab of the 3D view's sidebar"),
     )
 }
 
