@@ -1,18 +1,16 @@
 //! A new scene file on its way into the project: hashed, packed for git and flushed, side by side.
 
-use crate::{
-    disk::{self, At},
-    git::Blob,
-    landing::Placing,
-    transaction::Transaction,
-};
-use model::{Hash, ProjectPath, Result, SceneId};
 use std::{path::PathBuf, sync::Arc};
 
+use model::{Hash, ProjectPath, Result, SceneId};
+
 use crate::{
-    git::Version,
+    disk::{self, At},
+    git::{Blob, Version},
+    landing::Placing,
     scene::Saved,
     threads::{self, joined},
+    transaction::Transaction,
 };
 pub struct Candidate {
     pub sha256: Hash,

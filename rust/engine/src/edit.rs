@@ -1,13 +1,10 @@
 //! The steps that every edit of the scene passes, whether a batch or a script made it: authorise, judge, accept.
 
-use crate::{
-    candidate::Candidate,
-    disk,
-    files::assets,
-    scene::{OnDisk, Saved},
-    threads,
-    transaction::Transaction,
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    path::PathBuf,
 };
+
 use link::message::{Edited, Inspection};
 use model::{
     Code, Difference, Effect, Entry, Event, Hash, Refusal, Result, SceneId, Scope,
@@ -17,9 +14,14 @@ use model::{
     problem::Shift,
 };
 use serde::Serialize;
-use std::{
-    collections::{BTreeMap, BTreeSet},
-    path::PathBuf,
+
+use crate::{
+    candidate::Candidate,
+    disk,
+    files::assets,
+    scene::{OnDisk, Saved},
+    threads,
+    transaction::Transaction,
 };
 
 #[derive(Clone, Debug, Serialize)]

@@ -1,13 +1,15 @@
 //! Each agent host's configuration, with Blendgate added to it. The user's entries stay.
 
+use std::path::{Path, PathBuf};
+
+use jsonc_parser::cst::{CstInputValue, CstObject, CstRootNode};
+use model::{Refusal, Result, input, wording};
+use serde_json::{Value, json};
+
 use crate::{
     disk::{self},
     templates,
 };
-use jsonc_parser::cst::{CstInputValue, CstObject, CstRootNode};
-use model::{Refusal, Result, input, wording};
-use serde_json::{Value, json};
-use std::path::{Path, PathBuf};
 
 const ROLES: [(&str, &str); 2] = [
     ("worker", "Spends one Blendgate ticket on its exact payload. Give it the token and the payload."),

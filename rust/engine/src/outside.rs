@@ -1,16 +1,19 @@
 //! Edits that no ticket made, in the scene file or in the artist's window: finding them, and taking them in.
 
+use std::path::{Path, PathBuf};
+
+use link::{Request, Source, Station, message::Snapshot};
+use model::{Code, Difference, Event, Refusal, Result};
+
 use crate::{
     Call,
     blender::{self, Blender},
+    edit::Receipt,
+    git::Repository,
+    project::Project,
     scene::{self, OnDisk, Saved},
     transaction::Transaction,
 };
-use crate::{edit::Receipt, git::Repository, project::Project};
-use link::{Request, Source, Station, message::Snapshot};
-use model::{Code, Difference, Event, Refusal, Result};
-use std::path::Path;
-use std::path::PathBuf;
 
 pub const NEXT: &str = "`blendgate adopt` keeps that work; `blendgate discard` needs the user, and drops it";
 

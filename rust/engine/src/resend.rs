@@ -1,11 +1,11 @@
 //! Keys, which make it harmless to send the same work again.
 
-use crate::{Call, Reply, disk, reply, transaction::Transaction};
-use model::{Code, Entry, Hash, Refusal, Result, event::Key, role::Act};
-use serde_json::Value;
 use std::path::PathBuf;
 
-use crate::edit::Receipt;
+use model::{Code, Entry, Hash, Refusal, Result, event::Key, role::Act};
+use serde_json::Value;
+
+use crate::{Call, Reply, disk, edit::Receipt, reply, transaction::Transaction};
 impl Transaction<'_> {
     /// The entry that an earlier call with this key made, and its commit.
     fn done_under(&mut self, key: Hash) -> Result<Option<(Entry, Option<String>)>> {

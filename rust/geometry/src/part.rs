@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use glam::{Affine3A, Vec3};
-use parry3d::partitioning::{Bvh, BvhBuildStrategy};
 use parry3d::{
     bounding_volume::{Aabb, BoundingVolume},
+    partitioning::{Bvh, BvhBuildStrategy},
     query::{Ray, details::local_ray_intersection_with_triangle},
 };
 

@@ -1,16 +1,19 @@
 //! What expectations ask of a layout, by the names of its objects.
 
+use std::collections::BTreeSet;
+
+use model::expectation::{Group, Space};
+use parry3d::{
+    bounding_volume::{Aabb, BoundingVolume},
+    partitioning::Bvh,
+};
+use rustc_hash::{FxHashMap, FxHashSet};
+
 use crate::{
     Layout,
     layout::CONTACT_METRES,
     part::{Part, gap, tree_of},
 };
-use model::expectation::{Group, Space};
-use parry3d::bounding_volume::{Aabb, BoundingVolume};
-use parry3d::partitioning::Bvh;
-use rustc_hash::{FxHashMap, FxHashSet};
-
-use std::collections::BTreeSet;
 pub(crate) type Related = FxHashMap<usize, Vec<usize>>;
 
 fn grouped(pairs: impl Iterator<Item = (usize, usize)>) -> Related {

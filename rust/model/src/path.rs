@@ -1,6 +1,10 @@
 //! A path that stays inside the project, written the same on every system.
 
-use std::{borrow::Cow, fmt, path::Path, path::PathBuf};
+use std::{
+    borrow::Cow,
+    fmt,
+    path::{Path, PathBuf},
+};
 
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Serialize};

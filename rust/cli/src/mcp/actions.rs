@@ -1,13 +1,13 @@
 //! Each action: its tool, the command that it equals, who may call it, its fields, and the engine function.
 
-use engine::{edit::Receipt, resend, review::briefing};
 use std::path::PathBuf;
 
 use engine::{
     Call, Reply,
+    edit::Receipt,
     files::{actions, assets, download, export, intake, listing},
-    plans,
-    review::{grade, seal, verdict},
+    plans, resend,
+    review::{briefing, grade, seal, verdict},
     scripts::{exec, render},
     verbs::{
         apply, capabilities, change, diff, doctor, finish,

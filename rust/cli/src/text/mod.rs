@@ -5,10 +5,9 @@ mod files;
 mod review;
 
 pub use catalogue::catalogue;
-
-use engine::edit::Receipt;
 use engine::{
     Done, Reply,
+    edit::Receipt,
     verbs::{
         apply::Issued,
         diff::Diff,

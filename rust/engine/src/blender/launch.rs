@@ -1,18 +1,20 @@
 //! Starts a Blender with the package in it, and ends it.
 
-use super::find::{self, Install};
-use crate::process::{detach, kill_group};
-use crate::{
-    Call,
-    disk::{self, At},
-};
-use link::{Address, Client, Request, Station};
-use model::{Code, Refusal, Result};
 use std::{
     fs::File,
     path::Path,
     process::{Command, Stdio},
     time::{Duration, Instant},
+};
+
+use link::{Address, Client, Request, Station};
+use model::{Code, Refusal, Result};
+
+use super::find::{self, Install};
+use crate::{
+    Call,
+    disk::{self, At},
+    process::{detach, kill_group},
 };
 
 const START_PATIENCE: Duration = Duration::from_secs(180);

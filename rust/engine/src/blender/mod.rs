@@ -15,10 +15,10 @@ use serde::de::DeserializeOwned;
 
 pub use self::launch::{command, command_as_user, dismiss};
 use self::launch::{launch, log_tail};
-use crate::process::kill_group;
 use crate::{
     Call,
     disk::{self, At},
+    process::kill_group,
 };
 
 /// One caller's turn with one Blender.

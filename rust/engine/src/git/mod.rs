@@ -12,9 +12,8 @@ use std::{
 };
 
 use gix::{ObjectId, bstr::BString, refs::transaction::PreviousValue, state::InProgress};
-use model::{Code, ProjectPath, Refusal, Result};
-
 pub use history::{Commits, Version, trailers};
+use model::{Code, ProjectPath, Refusal, Result};
 pub use pack::Pack;
 pub use writer::{Blob, Tracked};
 

@@ -1,12 +1,7 @@
 //! What a grader is given: its prompt, and its own copy of the evidence.
 
-use crate::{
-    Call, Reply,
-    disk::{self, At},
-    picture,
-    project::Project,
-    reply, templates,
-};
+use std::path::{Path, PathBuf};
+
 use jiff::Timestamp;
 use model::{
     Hash, Refusal, Result, State,
@@ -16,7 +11,14 @@ use model::{
 };
 use serde::Serialize;
 use serde_json::json;
-use std::path::{Path, PathBuf};
+
+use crate::{
+    Call, Reply,
+    disk::{self, At},
+    picture,
+    project::Project,
+    reply, templates,
+};
 
 const DEFAULT_STEPS: u32 = 20;
 

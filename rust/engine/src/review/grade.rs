@@ -1,6 +1,5 @@
 //! `grade`: each grader gets a ticket, and gives one report.
 
-use super::briefing::{described, own_folder, permit, prepare};
 use std::{fs::File, time::Duration};
 
 use jiff::Timestamp;
@@ -15,6 +14,7 @@ use model::{
 use serde::Serialize;
 use serde_json::{Value, json};
 
+use super::briefing::{described, own_folder, permit, prepare};
 use crate::{
     Call, Reply,
     disk::{self, At},

@@ -1,15 +1,17 @@
 //! The files that a job reads, and their hashes for its receipt.
 
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    path::{Path, PathBuf},
+};
+
+use model::{Hash, Result};
+
 use crate::{
     disk::{self},
     files::{kinds, paths},
     project::Project,
     scene::Saved,
-};
-use model::{Hash, Result};
-use std::{
-    collections::{BTreeMap, BTreeSet},
-    path::{Path, PathBuf},
 };
 
 /// A .blend and what it refers to. Outside its own folder and the project, that is only media.

@@ -1,10 +1,5 @@
 //! `apply` and `ticket`: a batch of operations, run by the writing Blender.
 
-use crate::{
-    edit::{Receipt, baseline},
-    resend,
-};
-
 use link::{
     Request, Station,
     message::{Edited, Inspection, Snapshot},
@@ -13,7 +8,16 @@ use model::{Batch, Result, event::Key, role::Act};
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::{Call, Reply, blender::Blender, files::assets, reply, scene::OnDisk, threads, transaction::Transaction};
+use crate::{
+    Call, Reply,
+    blender::Blender,
+    edit::{Receipt, baseline},
+    files::assets,
+    reply, resend,
+    scene::OnDisk,
+    threads,
+    transaction::Transaction,
+};
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Issued {

@@ -7,11 +7,13 @@ use model::{Difference, Event, ProjectPath, Refusal, Result, role::Act, wording}
 use serde::Serialize;
 
 use crate::{
-    Call, Reply, disk, reply,
+    Call, Reply, disk,
+    edit::Receipt,
+    outside, reply,
     scene::{self, OnDisk, Saved},
+    threads,
     transaction::Transaction,
 };
-use crate::{edit::Receipt, outside, threads};
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Discarded {

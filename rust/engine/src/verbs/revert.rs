@@ -2,8 +2,7 @@
 
 use model::{Entry, Event, Refusal, Result, role::Act};
 
-use crate::{Call, Reply, reply, transaction::Transaction};
-use crate::{edit::Receipt, threads};
+use crate::{Call, Reply, edit::Receipt, reply, threads, transaction::Transaction};
 
 /// The entry whose scene the last edit replaced. Reverts are passed over, so each further one goes further back.
 fn before_last_edit(transaction: &Transaction) -> Result<u64> {

@@ -1,8 +1,9 @@
 //! `stop`: ends the Blenders that the engine started.
 
-use crate::{Call, Done, Reply, blender, project::Project, reply};
 use link::Station;
 use model::{Result, role::Act};
+
+use crate::{Call, Done, Reply, blender, project::Project, reply};
 
 /// The artist's window is never one of them.
 pub fn stop(call: &Call) -> Result<Reply<Done>> {

@@ -1,5 +1,8 @@
 //! `upgrade`: moving the scene to a newer Blender series.
 
+use link::Request;
+use model::{Code, Event, ProjectPath, Refusal, Result, Series, role::Act};
+
 use crate::{
     Call, Done, Reply,
     blender::{Blender, find},
@@ -7,8 +10,6 @@ use crate::{
     scene::{OnDisk, Saved},
     transaction::Transaction,
 };
-use link::Request;
-use model::{Code, Event, ProjectPath, Refusal, Result, Series, role::Act};
 
 pub(super) fn question(scene: &ProjectPath, from: Series, to: Series) -> String {
     format!(

@@ -48,7 +48,8 @@ macro_rules! bounded {
     )*};
 }
 
-pub(super) use {choices, fields};
+pub(super) use choices;
+pub(super) use fields;
 
 bounded! {
     /// A data-block's name, no longer than Blender keeps.

@@ -11,11 +11,10 @@ mod scenes;
 mod shapes;
 mod staging;
 
-use serde::{Deserialize, Serialize};
-use serde_json::Value;
-
 pub use assets::{ExportFormat, IfcLook};
 pub use fields::{MAX_FACES, Name};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 use crate::{
     Scope,

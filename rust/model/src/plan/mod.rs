@@ -5,12 +5,11 @@
 mod editing;
 mod running;
 
+pub use editing::{Adding, Amending, Replanning};
+pub use running::{Machine, Submission};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::{Map, Value};
-
-pub use editing::{Adding, Amending, Replanning};
-pub use running::{Machine, Submission};
 
 use crate::{Expectation, Hash, ProjectPath, Refusal, Result, Scope};
 
