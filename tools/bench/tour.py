@@ -100,11 +100,12 @@ class _Tour:
             self.verb(verb, "project")
 
 
-def tour(root: Path, caller: Caller) -> Times:
+def tour(root: Path, caller: Caller, whole: bool) -> Times:
     """In milliseconds, with the writing and the reading Blender both started."""
     run(root, "apply", payload={"operations": _STAGE})
-    run(root, "look", "--size", "16")
+    if whole:
+        run(root, "look", "--size", "16")
     walk = _Tour(root, caller)
-    for part in (walk.editing, walk.by_hand, walk.files, walk.reviewing):
+    for part in (walk.editing, walk.by_hand, walk.files, walk.reviewing) if whole else (walk.editing,):
         part()
     return walk.times

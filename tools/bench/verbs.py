@@ -32,7 +32,7 @@ def built(call: str) -> Maker:
     return make
 
 
-def _timed(folder: Path, scene: Path, interface: interfaces.Interface) -> Times:
+def _timed(folder: Path, scene: Path, interface: interfaces.Interface, is_large: bool) -> Times:
     (root := folder / "tour/project").mkdir(parents=True)
     shutil.copyfile(scene, root / "scene.blend")
     shutil.rmtree(os.environ["BLENDGATE_HOME"], ignore_errors=True)
@@ -40,7 +40,7 @@ def _timed(folder: Path, scene: Path, interface: interfaces.Interface) -> Times:
         run(root, "init", "scene.blend", "--yes", "--allow-scripts")
         os.sync()
         with interface(root) as caller:
-            times = tour(root, caller)
+            times = tour(root, caller, whole=not is_large or interface is interfaces.command)
         print(interface.__name__, times, file=sys.stderr, flush=True)
         return times
     finally:
@@ -48,25 +48,30 @@ def _timed(folder: Path, scene: Path, interface: interfaces.Interface) -> Times:
         shutil.rmtree(root.parent)
 
 
-def _column(folder: Path, make: Maker) -> list[Times]:
+def _column(folder: Path, make: Maker, is_large: bool) -> list[Times]:
     make(scene := folder / "scene.blend")
-    column = [_timed(folder, scene, each) for each in (interfaces.command, interfaces.mcp, interfaces.python)]
+    column = [_timed(folder, scene, each, is_large) for each in (interfaces.command, interfaces.mcp, interfaces.python)]
     if EXECUTABLE:
         with using_executable(folder):
             make(scene)
-            column.append(_timed(folder, scene, interfaces.window))
+            column.append(_timed(folder, scene, interfaces.window, is_large))
     return column
 
 
-def _figure(time: float | None, unit: float) -> str:
-    return "-" if time is None else f"{float(f'{time / unit:.2g}'):g}"
+def _figure(time: float, unit: float) -> str:
+    return f"{float(f'{time / unit:.2g}'):g}"
 
 
-def _table(folder: Path, scenes: dict[str, Maker], unit: str) -> None:
-    columns = [_column(folder, make) for make in scenes.values()]
+def _table(folder: Path, scenes: dict[str, Maker], is_large: bool) -> None:
+    """Large scenes take minutes for each tour, so only the command goes beyond editing."""
+    unit = "s" if is_large else "ms"
+    columns = [_column(folder, make, is_large) for make in scenes.values()]
     print(f"\n| In {unit} | {' | '.join(scenes)} |\n|{'---|' * (len(scenes) + 1)}")
     for verb in columns[0][0]:
-        cells = (" / ".join(_figure(times.get(verb), 1e3 if unit == "s" else 1) for times in each) for each in columns)
+        cells = (
+            " / ".join(_figure(times[verb], 1e3 if is_large else 1) for times in each if verb in times)
+            for each in columns
+        )
         print(f"| {verb} | {' | '.join(cells)} |", flush=True)
 
 
@@ -75,10 +80,12 @@ def usual(folder: Path) -> None:
     if corpus := os.environ.get("BLENDGATE_CORPUS"):
         for name in _CORPUS:
             scenes[f"`{name}`"] = partial(shutil.copyfile, f"{corpus}/blend/{name}.blend")
-    _table(folder, scenes, "ms")
+    _table(folder, scenes, is_large=False)
 
 
 def large(folder: Path) -> None:
     _table(
-        folder, {"50,000 objects": built("crowded_scene(50_000)"), "10 million faces": built("dense_scene(3163)")}, "s"
+        folder,
+        {"50,000 objects": built("crowded_scene(50_000)"), "10 million faces": built("dense_scene(3163)")},
+        is_large=True,
     )

@@ -168,6 +168,11 @@ impl Content {
         self.file.series
     }
 
+    /// Opening a file of an earlier version changes it, and an alpha or a patch release may count as one.
+    pub fn version(&self) -> (Series, u64) {
+        (self.file.series, self.file.subversion())
+    }
+
     pub(crate) fn name(&self, id: u32) -> &BlockName {
         &self.file.ids[id as usize].name
     }

@@ -113,9 +113,16 @@ impl File {
         self.plans.of(&self.dna, structure)
     }
 
+    fn global(&self) -> Option<View<'_>> {
+        self.view(self.blocks.iter().find(|block| &block.code == b"GLOB")?)
+    }
+
     /// The scene that the file opens on.
     pub fn current_scene(&self) -> Option<u32> {
-        let global = self.blocks.iter().find(|block| &block.code == b"GLOB")?;
-        self.id_at(self.view(global)?.number("curscene"))
+        self.id_at(self.global()?.number("curscene"))
+    }
+
+    pub fn subversion(&self) -> u64 {
+        self.global().map_or(0, |global| global.number("subversion"))
     }
 }

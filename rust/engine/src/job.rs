@@ -147,8 +147,12 @@ impl<'a> Job<'a> {
             }
             _ => {
                 let message = format!("Blender ended before its work was done ({})", finished.status);
-                Err(Refusal::new(Code::BlenderCrashed, message, "look for the cause in what it said last")
-                    .note(finished.last_words()))
+                Err(Refusal::new(
+                    Code::BlenderCrashed,
+                    message,
+                    "try again; if it was killed, it may have run out of memory",
+                )
+                .notes(finished.last_words().lines()))
             }
         }
     }

@@ -102,13 +102,18 @@ impl OnDisk {
     }
 }
 
-/// Files of two series are first saved by one Blender, so that what versioning does is not taken for edits.
+/// Files of two versions are first saved by one Blender, so that what versioning does is not taken for edits.
 pub fn compare(call: &Call, project: Option<&Project>, before: Saved, after: Saved) -> Result<Vec<Difference>> {
-    if before.content.series() == after.content.series() {
+    if before.content.version() == after.content.version() {
         return Ok(blend::diff(&before.content, &after.content));
     }
     let newest = before.content.series().max(after.content.series());
-    let blender = Blender::reader(call, project.map(|project| &*project.root), Some(newest))?;
+    let blender = match Blender::reader(call, project.map(|project| &*project.root), Some(newest)) {
+        Err(_) if before.content.series() == after.content.series() => {
+            return Ok(blend::diff(&before.content, &after.content));
+        }
+        blender => blender?,
+    };
     let folder = tempfile::tempdir().at(&std::env::temp_dir())?;
     let resave = |saved: Saved, name: &str| {
         let (from, to) =

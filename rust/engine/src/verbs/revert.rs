@@ -56,7 +56,7 @@ pub(crate) fn restore(transaction: &mut Transaction, seq: u64, then: Option<Even
     }
     let bring_back = || transaction.bring_back(&on_disk.path, scene.sha256, Some(on_disk.source.version.clone()));
     let (current, earlier) = threads::both(|| on_disk.read(), bring_back);
-    let changes = blend::diff(&current?.content, &earlier?.content);
+    let changes = crate::scene::compare(transaction.call, Some(&transaction.project), current?, earlier?)?;
     let receipt = Receipt::of(transaction.record(Event::Reverted { scene, restored, changes })?, None);
     then.map(|event| transaction.record(event).map(drop)).transpose()?;
     let commit = Some(transaction.commit_scene()?.0);
