@@ -47,7 +47,7 @@ def test_marks_show_what_changed_and_what_is_faulty(staged):
                     name="M",
                     objects=["Box", "Floor"],
                     color=[0, 0, 0],
-                    emission={"color": [0.33, 0.33, 0.33], "strength": 1},
+                    emission={"color": [0.36, 0.36, 0.36], "strength": 1},
                     ior=1,
                 ),
             ],

@@ -168,7 +168,9 @@ class Show(Button):
             bpy.ops.object.mode_set(mode="EDIT")
             bpy.ops.mesh.select_mode(type=kind)
             bpy.ops.mesh.select_all(action="DESELECT")
-            for element in faulty(bmesh.from_edit_mesh(obj.data)):
+            # Its elements are valid only for as long as this is held.
+            bm = bmesh.from_edit_mesh(obj.data)
+            for element in faulty(bm):
                 element.select_set(True)
             bmesh.update_edit_mesh(obj.data)
 
