@@ -285,7 +285,8 @@ impl Chain {
 
     /// The same pack, with a blob that it holds already as its tip.
     fn at(&self, blob: ObjectId, file: Hash) -> Option<Self> {
-        let tip = self.entries.iter().position(|entry| entry.id == blob.to_string())?;
+        let id = blob.to_string();
+        let tip = self.entries.iter().position(|entry| entry.id == id)?;
         Some(Self { tip, file, base: None, ..self.clone() })
     }
 
