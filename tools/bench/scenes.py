@@ -16,7 +16,7 @@ from measuring import cubes, peak_megabytes, project, row, run
 import blendgate
 
 
-def _apply(folder: Path, build: Callable[[], None], target: float | None) -> None:
+def _apply(folder: Path, build: Callable[[], None], target: float) -> None:
     build()
     with project(folder):
         ours = milliseconds(lambda: run(folder, "apply", payload=cubes()), 7)
@@ -46,8 +46,8 @@ def apply(folder: Path) -> None:
 
 
 def large(folder: Path) -> None:
-    _apply(folder / "10 million faces", partial(baselines.dense_scene, 3163), None)
-    _apply(folder / "50,000 objects", partial(baselines.crowded_scene, 50_000), None)
+    _apply(folder / "10 million faces", partial(baselines.dense_scene, 3163), 0.5)
+    _apply(folder / "50,000 objects", partial(baselines.crowded_scene, 50_000), 0.5)
 
 
 def facts(_: Path) -> None:
