@@ -30,6 +30,12 @@ pub fn read(path: &Path) -> Result<Vec<u8>> {
     fs::read(path).at(path)
 }
 
+/// Uses memory that is at hand.
+pub fn read_into(mut room: Vec<u8>, path: &Path) -> Result<Vec<u8>> {
+    room.clear();
+    File::open(path).and_then(|mut file| io::Read::read_to_end(&mut file, &mut room)).at(path).map(|_| room)
+}
+
 pub fn read_if_there(path: &Path) -> Result<Option<Vec<u8>>> {
     match fs::read(path) {
         Err(error) if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) => Ok(None),

@@ -60,15 +60,17 @@ impl Receipt {
 pub(crate) struct Baseline {
     saved: Saved,
     is_file: bool,
+    /// For the edited scene. Touching new memory takes longer than reading into it, so that is done while Blender works.
+    room: Vec<u8>,
 }
 
 /// The scene before an edit, as the editing Blender has it. `snapshot` is where Blender saved that, if it may differ
 /// from the file.
 pub(crate) fn baseline(on_disk: &OnDisk, snapshot: Option<&PathBuf>) -> Result<Baseline> {
-    Ok(Baseline {
-        saved: snapshot.map_or_else(|| on_disk.read(), |path| Saved::read(path))?,
-        is_file: snapshot.is_none(),
-    })
+    let saved = snapshot.map_or_else(|| on_disk.read(), |path| Saved::read(path))?;
+    // Zeros would be left untouched.
+    let room = vec![1; saved.bytes.len() + saved.bytes.len() / 16];
+    Ok(Baseline { saved, is_file: snapshot.is_none(), room })
 }
 
 /// What the gate made of an edit.
@@ -141,14 +143,14 @@ impl Transaction<'_> {
     pub(crate) fn judge(
         &mut self,
         on_disk: &OnDisk,
-        baseline: Baseline,
+        mut baseline: Baseline,
         staged: PathBuf,
         edited: &Edited,
     ) -> Result<Judged> {
         let named = edited.reached.iter().chain(&edited.brought).cloned().collect();
         self.imply_change("", named)?;
         let change = self.state.open_change()?.clone();
-        let bytes = std::sync::Arc::new(disk::read(&staged)?);
+        let bytes = std::sync::Arc::new(disk::read_into(std::mem::take(&mut baseline.room), &staged)?);
         let make = self.candidate_maker(&on_disk.path, Some(staged))?;
         let withheld = self.state.withheld.clone();
         let gate = |before: &Saved| {
@@ -165,6 +167,7 @@ impl Transaction<'_> {
         let ((changes, fingerprint, blender), candidate) = if baseline.is_file && is_on_disk {
             let (candidate, verdict) =
                 threads::both(|| make(&bytes, Some((accepted, &baseline.saved.bytes))), || gate(&baseline.saved));
+            threads::let_go(baseline);
             (verdict?, candidate?)
         } else {
             // One after the other, so that no more than two scenes are ever in memory.
@@ -177,6 +180,7 @@ impl Transaction<'_> {
             };
             (verdict, make(&bytes, previous.as_deref().ok().map(|previous| (accepted, previous)))?)
         };
+        threads::let_go(bytes);
         Ok(Judged { scene: SceneId { sha256: candidate.sha256, fingerprint, blender }, candidate, changes })
     }
 

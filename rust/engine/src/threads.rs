@@ -13,3 +13,8 @@ pub fn both<A: Send, B>(first: impl FnOnce() -> A + Send, second: impl FnOnce() 
         (joined(first), second)
     })
 }
+
+/// Giving a large scene's memory back takes a while, and nothing need wait for it.
+pub fn let_go(memory: impl Send + 'static) {
+    std::thread::spawn(|| drop(memory));
+}

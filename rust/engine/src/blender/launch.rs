@@ -21,6 +21,8 @@ const START_PATIENCE: Duration = Duration::from_secs(180);
 
 const STOP_PATIENCE: Duration = Duration::from_secs(3);
 
+const TUNABLES: &str = "GLIBC_TUNABLES";
+
 /// Loads the package by its folder alone, so that nothing else of another Python gets into Blender's.
 const BOOT: &str = "import importlib, importlib.util, json, os, sys
 job = json.loads(os.environ.pop('BLENDGATE_JOB'))
@@ -103,6 +105,8 @@ pub(super) fn launch(
     };
     let log = File::create(&log_path).at(&log_path)?;
     command.stdout(log.try_clone().at(&log_path)?).stderr(log);
+    // Rebuilding the depsgraph of a crowded scene chases pointers all over the heap, which large pages make quicker.
+    command.env(TUNABLES, std::env::var_os(TUNABLES).unwrap_or_else(|| "glibc.malloc.hugetlb=1".into()));
     let mut child = command.spawn().at(&install.program)?;
     loop {
         if let Some(client) = Client::connect(address) {
