@@ -4,7 +4,7 @@ from pathlib import Path
 from urllib.parse import urlencode
 
 import pytest
-from harness import PYTHON, ROOT, cube, program
+from harness import PYTHON, ROOT, cube, program, wait_for
 
 SPEC = (
     "Do this step's work in full, as its title says, with nothing left over for "
@@ -168,6 +168,30 @@ def test_the_hooks_hold_an_agent_to_its_step(project):
     assert [tool("Write", "a.txt"), hook(project, "stop").returncode] == [0, 2]
     project.ok("plan", "replan", payload={"seq": 1, "escalate": True})
     assert [hook(project, "stop").returncode, project.raw("hook", "pre-tool-use", stdin=b"{").returncode] == [0, 2]
+
+
+def test_a_running_check_holds_up_no_hook(project):
+    planned(project, step(1, check=["sh", "-c", "touch began; until test -f go; do sleep 0.02; done"]))
+    project.ok("plan", "confirm", "--yes")
+    project.ok("plan", "step")
+    submitting = project.start("plan", "submit", '{"seq": 1}')
+    try:
+        wait_for((project.root / "began").exists)
+        stop = project.start("hook", "stop", stdin=subprocess.PIPE)
+        stop.communicate(b"{}", timeout=20)
+    finally:
+        (project.root / "go").touch()
+    assert (stop.returncode, submitting.wait(20)) == (0, 0)
+
+
+def test_the_open_change_is_that_of_the_step_in_hand(hosted):
+    planned(hosted, step(1, scope={"objects": ["A"]}), step(2)).ok("plan", "step")
+    hosted.ok("plan", "amend", payload={"seq": 1, "scope": {"objects": ["A", "B"]}})
+    hosted.ok("plan", "step")
+    hosted.apply(cube("B"))
+    assert hosted.ok("plan", "replan", payload={"seq": 1, "escalate": True})["step"]["seq"] == 2
+    assert hosted.ok("status")["change"] is None
+    hosted.apply(cube("C"))
 
 
 def test_the_shell_policy(project):

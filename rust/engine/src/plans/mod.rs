@@ -1,10 +1,11 @@
-//! Plans, for any folder. The rules are `model::plan`; here are their store, the engine's own checks, and the hooks.
+//! Plans, for any folder. The rules are `model::plan`; here are their actions, store, checks and hooks.
 
 pub mod access;
+mod checks;
 pub mod hook;
 mod store;
 
-use std::time::Duration;
+use std::collections::BTreeMap;
 
 use model::{
     Code, Event, Hash, ProjectPath, Refusal, Result, Scope,
@@ -23,18 +24,13 @@ use serde_json::{Map, Value, json};
 use crate::{
     Call, Reply, disk,
     files::paths,
-    process,
     project::Project,
     reply,
     transaction::Transaction,
     trust,
-    verbs::{
-        change::{self, Ending},
-        observe::Subject,
-    },
+    verbs::change::{self, Ending},
 };
 
-const CHECK_LIMIT: Duration = Duration::from_secs(600);
 pub const ACTIONS: [&str; 13] = [
     "start", "resume", "add", "unit", "step", "submit", "verify", "replan", "amend", "status", "confirm", "finalize",
     "abandon",
@@ -86,6 +82,8 @@ struct Planner<'a> {
     home: Project,
     is_project: bool,
     may_run_commands: bool,
+    /// What the checks found, by the hash of the step.
+    checked: BTreeMap<Hash, Option<Machine>>,
 }
 
 fn standing(plan: &Plan) -> Result<Value> {
@@ -101,10 +99,6 @@ fn standing(plan: &Plan) -> Result<Value> {
 }
 
 impl Planner<'_> {
-    fn outcome_of(seq: u32, title: &str) -> String {
-        format!("Step {seq}: {title}")
-    }
-
     /// The change that a step opened does not outlive its run. Its batches stay.
     fn drop_step_change(&self) -> Result<()> {
         let state = if self.is_project { self.home.state()? } else { return Ok(()) };
@@ -114,70 +108,42 @@ impl Planner<'_> {
         Ok(())
     }
 
-    /// Hands out the next step, and opens the change that it declares.
-    fn hand_out(&self, plan: &mut Plan) -> Result<Value> {
-        let steps = plan.hand_out()?;
+    /// Has the open change be the one that these steps declare. One that an earlier step left is closed.
+    fn declare(&self, plan: &Plan, steps: &[Handed]) -> Result<()> {
+        let Some(Handed { definition: first, .. }) = steps.first().filter(|_| self.is_project) else { return Ok(()) };
         let mut scope = Scope::default();
         steps.iter().flat_map(|step| &step.definition.scope).for_each(|own| scope.merge(own));
-        if let Some(Handed { definition, .. }) = steps.first().filter(|_| self.is_project && !scope.is_empty()) {
-            let mut transaction = Transaction::open(self.call, self.home.clone(), "plan")?;
-            let outcome = Self::outcome_of(definition.seq, &definition.title);
-            // A step that was blocked or put off leaves its change behind.
-            let left = transaction
-                .state
-                .change
-                .as_ref()
-                .filter(|open| open.declaration.outcome != outcome && open.is_plan_step());
-            if let Some(change) =
-                left.map(|open| open.number).filter(|_| steps.iter().all(|step| step.phase != plan::Phase::Written))
-            {
-                let kept = transaction.state.change_needs_seal();
-                transaction.record(Event::Abandoned { change, kept })?;
-            }
-            if transaction.state.change.as_ref().is_none_or(|open| !open.is_plan_step()) {
-                let change = Declaration {
-                    outcome,
-                    scope,
-                    milestone: Some(model::change::PLAN_STEP.into()),
-                    ..Declaration::default()
-                };
-                transaction.record(Event::Began { change, implied: false })?;
-                transaction.note()?;
-            }
+        if scope.is_empty() && self.home.state()?.change.is_none_or(|open| !open.is_plan_step()) {
+            return Ok(());
         }
-        let unit = (steps.len() > 1).then(|| json!(steps[1..]));
-        Ok(json!({"run_id": plan.run.run_id, "stage": plan.stage()?, "step": steps.first(), "unit": unit}))
+        let (label, round) = (|seq| format!("Step {seq}: "), [plan.step(first.seq)?.unit, vec![first.seq]].concat());
+        let mut transaction = Transaction::open(self.call, self.home.clone(), "plan")?;
+        if let Some(open) = transaction.state.change.clone().filter(Change::is_plan_step) {
+            if round.iter().any(|seq| open.declaration.outcome.starts_with(&label(*seq))) {
+                // The step may have been amended.
+                let mut whole = open.declaration.scope.clone();
+                whole.merge(&scope);
+                if whole == open.declaration.scope {
+                    return Ok(());
+                }
+                return transaction.record(Event::Extended { scope }).map(drop).and_then(|()| transaction.note());
+            }
+            transaction
+                .record(Event::Abandoned { change: open.number, kept: transaction.state.change_needs_seal() })?;
+        }
+        if !scope.is_empty() {
+            let (outcome, milestone) = (label(first.seq) + &first.title, Some(model::change::PLAN_STEP.into()));
+            let change = Declaration { outcome, scope, milestone, ..Declaration::default() };
+            transaction.record(Event::Began { change, implied: false })?;
+        }
+        transaction.note()
     }
 
-    /// None if the step has nothing that the engine can check.
-    fn machine(&self, step: &Definition) -> Result<Option<Machine>> {
-        let (mut failures, command) = (Vec::new(), step.command());
-        if let Some(words) = &command {
-            if !self.may_run_commands {
-                return Err(Refusal::new(
-                    Code::Forbidden,
-                    format!("step {} has a check command, which is never run for a caller over HTTP", step.seq),
-                    "have it submitted on the machine itself",
-                ));
-            }
-            trust::demand(self.call, &self.home, [&words[..]], "plan confirm")?;
-        }
-        if !step.expect.is_empty() {
-            let outcomes = Subject::of(self.call, None)?.inspect(self.call, None, step.expect.clone())?.outcomes;
-            failures.extend(outcomes.iter().filter(|outcome| !outcome.passed).map(ToString::to_string));
-        }
-        if let Some(words) = &command {
-            match process::run(self.call, process::configured(&self.home, words, &[]), CHECK_LIMIT, || {}) {
-                Ok(finished) if finished.status.success() => {}
-                Ok(finished) => {
-                    failures.push(format!("the check command failed ({}): {}", finished.status, finished.last_words()))
-                }
-                Err(refusal) if refusal.code == Code::Cancelled => return Err(refusal),
-                Err(refusal) => failures.push(format!("the check command: {}", refusal.message)),
-            }
-        }
-        Ok((command.is_some() || !step.expect.is_empty())
-            .then(|| if failures.is_empty() { Ok(()) } else { Err(failures.join("\n")) }))
+    fn hand_out(&self, plan: &mut Plan) -> Result<Value> {
+        let steps = plan.hand_out()?;
+        self.declare(plan, &steps)?;
+        let unit = (steps.len() > 1).then(|| json!(steps[1..]));
+        Ok(json!({"run_id": plan.run.run_id, "stage": plan.stage()?, "step": steps.first(), "unit": unit}))
     }
 
     /// Of the evidence as given and, for a file, of what the file holds now.
@@ -349,21 +315,28 @@ pub fn plan(call: &Call, action: &str, payload: Value, may_run_commands: bool) -
     if action != "start" && !store::exists(&home) {
         return Err(Refusal::wrong_state("there is no unfinished run", "`blendgate plan start`"));
     }
-    let planner = Planner { call, home: home.clone(), is_project, may_run_commands };
+    let mut planner = Planner { call, home: home.clone(), is_project, may_run_commands, checked: BTreeMap::new() };
+    // A key lasts as long as its run, so the same start begins a new run once that one is over.
+    let slot = |store: &mut dyn Store| -> Result<_> {
+        let plan = Plan::unfinished(store)?.filter(|_| key.is_some());
+        Ok(plan.map(|plan| format!("{}/replay/{}", plan.run.run_id, Hash::of_json(&(action, &key)))))
+    };
+    let earlier = |store: &mut dyn Store| -> Result<Option<(Hash, Value, String)>> {
+        slot(store)?.map_or(Ok(None), |slot| plan::read(store, &slot))
+    };
+    // A check may run for minutes, and every hook waits for the store. So checks run before it is opened for writing.
+    if ["submit", "finalize"].contains(&action) {
+        let due = store::read(call, &home, |store| match earlier(store)? {
+            Some(_) => Ok(Vec::new()),
+            None => checks::due(&mut Plan::resume(store)?, action, &payload),
+        });
+        for step in due.unwrap_or_default() {
+            let found = planner.machine(&step)?;
+            planner.checked.insert(Hash::of_json(&step), found);
+        }
+    }
     store::write(call, &home, |store| {
-        // A key lasts as long as its run, so the same start begins a new run once that one is over.
-        let slot = |store: &mut dyn Store| {
-            Ok::<_, Refusal>(
-                Plan::unfinished(store)?
-                    .map(|plan| format!("{}/replay/{}", plan.run.run_id, Hash::of_json(&(action, &key)))),
-            )
-        };
-        let earlier = slot(store)?
-            .filter(|_| key.is_some())
-            .map(|slot| plan::read::<(Hash, Value, String)>(store, &slot))
-            .transpose()?
-            .flatten();
-        match earlier {
+        match earlier(store)? {
             Some((first, data, instruction)) if first == asked => return reply(data, instruction),
             Some(_) => {
                 return Err(Refusal::invalid(
@@ -374,7 +347,7 @@ pub fn plan(call: &Call, action: &str, payload: Value, may_run_commands: bool) -
             None => {}
         }
         let answer = planner.act(store, action, payload, run_id)?;
-        if let Some(slot) = slot(store)?.filter(|_| key.is_some()) {
+        if let Some(slot) = slot(store)? {
             plan::write(store, &slot, &(asked, &answer.data, &answer.instruction))?;
         }
         Ok(answer)
