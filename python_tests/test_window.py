@@ -174,6 +174,25 @@ def test_a_window_never_writes_a_stale_scene_over_what_git_put_there(window):
 
 
 @needs_executable
+def test_registering_from_the_panel_shows_the_commands_that_it_would_allow(window):
+    def allow(word):
+        with (window.project.root / "blendgate.toml").open("a") as config:
+            config.write(f'\n[[validators]]\nname = "{word}"\nglob = "*.sh"\ncommand = ["{word}", "{{}}"]\n')
+
+    allow("shellcheck")
+    window.open().ask("bpy.ops.blendgate.register('INVOKE_DEFAULT')")
+    window.screenshot("register")
+    allow("unseen")
+    window.keys("Return")
+    assert window.project.ok("status")["unregistered"] == ["blendgate.toml"]
+    window.keys("Escape")
+    window.ask("bpy.ops.blendgate.register('INVOKE_DEFAULT')")
+    window.xdotool("mousemove", "410", "460")
+    window.keys("Return")
+    wait_for(lambda: "unregistered" not in window.project.ok("status"))
+
+
+@needs_executable
 def test_setting_up_showing_a_fault_and_cancelling_a_render_from_the_panel(window, folder):
     fin = op(
         "mesh_from_data",

@@ -1,12 +1,13 @@
 """The buttons. A click is the user's own answer, so these may say yes for them."""
 
+import textwrap
 from pathlib import Path
 from typing import Any
 
 import bpy
 from bpy.props import EnumProperty, StringProperty
 
-from .. import window
+from .. import command, window
 from ..errors import Refusal
 from . import board
 from .board import Board
@@ -54,10 +55,35 @@ class SetUp(Button):
         board.call(["init", bpy.data.filepath, "--yes", *flags], lambda _: window.follow_file())
 
 
-class Register(Confirmed):
+def _to_register() -> str:
+    """All that a yes would agree to, with the commands that the project could then run."""
+    try:
+        command.run("register")
+    except Refusal as refusal:
+        return str(refusal.details.get("question", refusal.message))
+    return ""
+
+
+class Register(Button):
     """Freeze the requirements and the policy as their files have them now"""
 
     bl_idname, bl_label = "blendgate.register", "Register"
+    shown: StringProperty(options={"SKIP_SAVE"})  # type: ignore[valid-type]
+
+    def invoke(self, context: Any, _event: Any) -> set[str]:
+        self.shown = _to_register()
+        return context.window_manager.invoke_props_dialog(self, width=600, confirm_text=self.bl_label)
+
+    def draw(self, _context: Any) -> None:
+        column = self.layout.column(align=True)
+        for line in self.shown.splitlines():
+            for part in textwrap.wrap(line, 100, subsequent_indent="    "):
+                column.label(text=part, translate=False)
+
+    def press(self, context: Any) -> None:
+        if self.shown != _to_register():
+            raise Refusal("wrong-state", "the files have changed since they were shown", "press Register again")
+        super().press(context)
 
 
 class Pause(Button):

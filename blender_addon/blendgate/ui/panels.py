@@ -84,7 +84,7 @@ class BLENDGATE_PT_project(Sidebar):
         if session:
             text, icon = ("Resume Agent", "PLAY") if session.paused else ("Pause Agent", "PAUSE")
             layout.operator("blendgate.pause", text=text, icon=icon, depress=session.paused)
-            if stage == "unregistered":
+            if stage == "unregistered" or Board.status.get("unregistered"):
                 layout.operator("blendgate.register", icon="CHECKMARK")
             if not Board.progress:
                 layout.operator("blendgate.render", icon="RENDER_ANIMATION")

@@ -38,7 +38,7 @@ pub trait Text {
 
 /// Names come from files and agents, and must not steer the terminal.
 pub fn harmless(text: &str) -> String {
-    text.replace(|c: char| c.is_control() && c != '\n', " ")
+    text.replace(|c: char| c.is_control() && !['\n', '\t'].contains(&c), " ")
 }
 
 pub fn indented(lines: impl IntoIterator<Item = String>) -> impl Iterator<Item = String> {
@@ -290,6 +290,8 @@ impl Text for Status {
             tag(&self.stage).replace('-', " "),
             self.blender
         )];
+        let edited = |path| format!("{path} has been edited, which counts once the user runs `blendgate register`");
+        lines.extend(self.unregistered.iter().map(edited));
         lines.extend(self.busy.iter().map(|activity| format!("busy: {activity}")));
         lines.extend(self.writer.iter().map(|writer| {
             format!("writer: {} Blender {}, process {}", tag(&writer.station), writer.version, writer.pid)

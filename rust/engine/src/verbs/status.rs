@@ -6,7 +6,7 @@ use link::Station;
 use model::{
     BlockName, Difference, Hash, Next, ProjectPath, Result, Series, Stage, State,
     change::Change,
-    policy::Policy,
+    policy::{CONFIG_FILE, Policy, REQUIREMENTS_FILE},
     report::Verdict,
     role::Act,
     round::{Standing, Tracked},
@@ -23,6 +23,9 @@ pub struct Status {
     pub stage: Stage,
     pub entry: u64,
     pub policy: Policy,
+    /// Edited since they were registered, to no effect yet.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unregistered: Vec<ProjectPath>,
     pub change: Option<Change>,
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub work_in_progress: BTreeMap<u32, String>,
@@ -85,6 +88,12 @@ fn round_status(project: &Project, state: &State) -> Option<RoundStatus> {
     })
 }
 
+fn unregistered(project: &Project, state: &State) -> Vec<ProjectPath> {
+    let frozen = state.registration.iter().flat_map(|registration| &registration.documents);
+    let own = frozen.filter(|(path, _)| [CONFIG_FILE, REQUIREMENTS_FILE].contains(&path.as_str()));
+    own.filter(|(path, hash)| !project.holds(path, **hash)).map(|(path, _)| path.clone()).collect()
+}
+
 /// The diff is worked out once for each version of the file.
 fn saved_outside(call: &Call, project: &Project, state: &State) -> Option<Outside> {
     let refusal = match OnDisk::of(project, state) {
@@ -141,6 +150,7 @@ pub fn status(call: &Call) -> Result<Reply<Status>> {
         stage,
         entry: state.seq,
         policy: state.policy(),
+        unregistered: unregistered(&project, &state),
         round: round_status(&project, &state),
         outside,
         rendering: running.is_some(),
