@@ -70,6 +70,13 @@ def staged(hosted):
 
 
 @pytest.fixture
+def scripted(project):
+    project.ok("register", "--allow-scripts", "--yes")
+    project.apply(*harness.STAGE)
+    return project
+
+
+@pytest.fixture
 def corpus():
     if not harness.CORPUS:
         pytest.skip("BLENDGATE_CORPUS is not set")

@@ -15,6 +15,7 @@ from pathlib import Path
 
 import bpy
 import pytest
+from PIL import Image
 
 from blendgate import _core, background
 from blendgate.session import Session
@@ -106,6 +107,11 @@ def frame_count(video):
         video,
     ]
     return int(subprocess.run(words, capture_output=True, text=True, check=True).stdout.strip(",\n"))
+
+
+def picture(path, color="red"):
+    Image.new("RGB", (8, 8), color).save(path)
+    return path
 
 
 def tone(path):

@@ -8,15 +8,10 @@ import zipfile
 
 import bpy
 import pytest
-from harness import STAGE, cube, op, program, sha256, tone
+from harness import STAGE, cube, op, picture, program, sha256, tone
 from PIL import Image
 
 FREE = ("--source", "https://example.org", "--licence", "CC0-1.0")
-
-
-def picture(path, color="red"):
-    Image.new("RGB", (8, 8), color).save(path)
-    return path
 
 
 def take(project, path, *terms):
@@ -285,3 +280,19 @@ def test_a_seal_needs_the_asset_receipt_of_the_final_scene(staged, tmp_path):
     assert "assets" in staged.refused("wrong-state", "seal")["instruction"]
     staged.ok("assets")
     staged.ok("seal")
+
+
+def test_the_user_corrects_a_licence_by_taking_the_file_in_again(project, tmp_path):
+    path = take(project, file := picture(tmp_path / "a.png"))
+    terms = ("--source", "https://example.org", "--licence", "Unlicense")
+    assert project.ok("--role", "agent", "intake", file, *terms)["duplicates"] == [path]
+    assert take(project, file, *terms) == path
+    assert json.loads((project.root / f"{path}.asset.json").read_text())["licence"] == "Unlicense"
+    project.assert_sound()
+
+
+def test_a_refusal_leaves_no_path_of_this_machine_in_the_journal(project, tmp_path):
+    (client := tmp_path / "A secret client").mkdir()
+    (client / "cut.png").write_bytes(picture(tmp_path / "a.png").read_bytes()[:-20])
+    assert str(client) in project.refused("invalid-file", "intake", client / "cut.png", *FREE)["message"]
+    assert project.ok("log", "--all")["entries"][0]["message"].startswith("cut.png is ")

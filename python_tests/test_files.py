@@ -113,3 +113,27 @@ def test_following_the_log_shows_each_new_event_of_a_path(filed):
         finally:
             follower.kill()
     assert [entry["paths"] for entry in seen] == [["notes.txt"], ["more.txt"]]
+
+
+def test_a_link_is_not_taken_for_the_file_that_it_leads_to(filed):
+    (filed.root / "latest.txt").symlink_to("notes.txt")
+    for words in (["delete", "latest.txt"], ["move", "latest.txt", "old.txt"]):
+        assert "is a link" in filed.refused("invalid-input", "file", *words)["message"]
+    assert (filed.root / "notes.txt").exists()
+
+
+def test_reading_keeps_tabs_and_too_much_input_is_not_cut_short(filed):
+    filed.ok("file", "write", "Makefile", "--content", "all:\n\ttrue\n")
+    assert filed.raw("file", "read", "Makefile").stdout.startswith("all:\n\ttrue\n")
+    filed.refused("invalid-input", "file", "insert-lines", "notes.txt", "0", stdin=b"a" * ((64 << 20) + 2))
+
+
+def test_a_validators_glob_reaches_any_depth(project):
+    with (project.root / "blendgate.toml").open("a") as config:
+        config.write('\n[[validators]]\nname = "never"\nglob = "**/Makefile"\ncommand = ["false"]\n')
+    assert project.ok("status")["unregistered"] == ["blendgate.toml"]
+    project.ok("register", "--yes")
+    assert "unregistered" not in project.ok("status")
+    for path in ("Makefile", "a/b/Makefile"):
+        project.refused("validation-failed", "file", "write", path, "--content", "x")
+    project.ok("file", "write", "NoMakefile", "--content", "x")

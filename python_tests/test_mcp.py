@@ -227,3 +227,28 @@ def test_a_later_server_finds_the_project_that_new_made(folder):
 
     assert "already" in here.reply("init", f"Chess/{asyncio.run(run())['scene']}", "--yes")["message"]
     folder(f"{here.root.name}/Chess")
+
+
+def test_setup_points_the_hooks_at_a_command_that_has_moved(folder):
+    here = folder()
+    here.ok("setup", "claude-code")
+    good = (settings := here.root / ".claude/settings.json").read_text()
+    settings.write_text(re.sub(r'"[^"]*blendgate\'? hook', '"/gone/blendgate hook', good))
+    assert settings.read_text().count("/gone/") == 2
+    here.ok("setup", "claude-code")
+    assert settings.read_text() == good
+
+
+def test_a_script_runs_outside_a_project_and_registering_keeps_the_users_own_page(folder):
+    here = folder()
+
+    async def run():
+        async with connect(here, answer="accept") as client:
+            assert (await ok(client, "run", action="exec", source="def run(ctx): return 7"))["result"] == 7
+            await ok(client, "project", action="init")
+            (here.root / "Documents").mkdir()
+            (here.root / "Documents/REQUIREMENTS.md").write_text("# Requirements, in my own words")
+            return await ok(client, "project", action="register", requirements=REQUIREMENTS)
+
+    copy = asyncio.run(run())["summary"].split("kept at ")[1]
+    assert (here.root / copy).read_text() == "# Requirements, in my own words"

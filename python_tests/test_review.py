@@ -124,3 +124,22 @@ def test_the_pages_follow_the_journal_through_resumed_tasks_and_other_branches(h
     tracker = (hosted.root / "Documents/TASKSTRACKER.md").read_text()
     assert [word in tracker for word in ("Before", "Elsewhere", "taken up again", "Between")] == [True] * 3 + [False]
     hosted.assert_sound()
+
+
+def test_what_a_failing_grader_printed_reaches_the_caller_and_not_the_journal(project):
+    sealed(under_review(project, grader=[PYTHON, "-c", "import os; raise SystemExit(os.environ['KEY'])"]))
+    project.env["KEY"] = "a secret"
+    assert "a secret" in json.dumps(project.ok("grade"))
+    log = json.dumps(project.ok("log", "--all"))
+    assert ("its command failed" in log, "a secret" in log) == (True, False)
+
+
+def test_a_hosts_settings_need_not_be_committed_for_a_checkpoint(staged):
+    staged.ok("setup", "claude-code")
+    staged.ok("checkpoint")
+    (staged.root / "notes.txt").touch()
+    assert staged.refused("wrong-state", "checkpoint")["details"]["paths"] == ["notes.txt"]
+
+
+def test_giving_a_project_its_documents_does_not_drop_a_policy(project):
+    assert "register --review all" in project.refused("invalid-input", "new", "--review", "all")["instruction"]

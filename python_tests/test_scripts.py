@@ -2,14 +2,7 @@ import json
 import socket
 
 import pytest
-from harness import STAGE, is_running, script, sha256, wait_for
-
-
-@pytest.fixture
-def scripted(project):
-    project.ok("register", "--allow-scripts", "--yes")
-    project.apply(*STAGE)
-    return project
+from harness import is_running, script, sha256, wait_for
 
 
 def test_the_result_comes_back_whatever_the_script_prints(folder):

@@ -4,6 +4,7 @@ import os
 import sys
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -47,5 +48,7 @@ def serve(project: str, station: str, program: str) -> None:
 def main(project: str, station: str, program: str) -> None:
     serve(project, station, program)
     sys.stdout.flush()
+    with suppress(OSError):
+        os.rmdir(bpy.app.tempdir)
     # Freeing a large scene block by block takes seconds, and nothing in it needs saving.
     os._exit(0)

@@ -55,23 +55,30 @@ def _is_blenders_own(stored: str) -> bool:
     return "/datafiles/assets/" in stored.replace("\\", "/")
 
 
+def _blocks_with_files() -> Iterator[Any]:
+    for kind in ("images", "libraries", "sounds", "fonts", "movieclips", "cache_files", "volumes"):
+        yield from getattr(bpy.data, kind)
+
+
+def set_path(block: Any, path: str) -> None:
+    """Relative, so that it holds wherever the project is cloned. An image keeps the pixels that it has."""
+    setattr(block, "filepath_raw" if hasattr(block, "filepath_raw") else "filepath", bpy.path.relpath(path))
+
+
+def follow(folder: str, moved_to: str) -> None:
+    """Has the scene find a folder's files in the place where they are going."""
+    for block in _blocks_with_files():
+        if not block.library and (path := _absolute(block.filepath)).is_relative_to(folder):
+            set_path(block, str(moved_to / path.relative_to(folder)))
+
+
 def uses() -> Iterator[Use]:
-    data = bpy.data
-    for blocks in (
-        data.images,
-        data.libraries,
-        data.sounds,
-        data.fonts,
-        data.movieclips,
-        data.cache_files,
-        data.volumes,
-    ):
-        for block in blocks:
-            stored = block.filepath
-            in_memory = getattr(block, "packed_file", None) or getattr(block, "source", "") in ("GENERATED", "VIEWER")
-            if block.users and stored not in ("", "<builtin>") and not in_memory and not _is_blenders_own(stored):
-                yield Use(block.name_full, stored, _paths(block))
-    for scene in data.scenes:
+    for block in _blocks_with_files():
+        stored = block.filepath
+        in_memory = getattr(block, "packed_file", None) or getattr(block, "source", "") in ("GENERATED", "VIEWER")
+        if block.users and stored not in ("", "<builtin>") and not in_memory and not _is_blenders_own(stored):
+            yield Use(block.name_full, stored, _paths(block))
+    for scene in bpy.data.scenes:
         for strip in strips_of(scene):
             if strip.type == "MOVIE":
                 yield Use(strip.name, strip.filepath, [_absolute(strip.filepath)])

@@ -9,7 +9,7 @@ from typing import Any
 import bpy
 from mathutils import Matrix
 
-from .. import exif
+from .. import exif, uses
 from ..compat import fitting
 from ..errors import Fault
 from ..exporting import operator_named
@@ -57,7 +57,7 @@ def _bringing(batch: Batch) -> Iterator[None]:
                 else ""
             )
             if Path(stored).is_absolute():
-                setattr(block, "filepath_raw" if kind == "image" else "filepath", bpy.path.relpath(stored))
+                uses.set_path(block, stored)
 
 
 def _image(batch: Batch, path: str) -> Any:

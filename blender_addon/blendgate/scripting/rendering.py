@@ -69,8 +69,12 @@ class _Plan:
 
 
 def _gather(folders: list[str], plan: _Plan, into: Path) -> None:
+    seen: dict[tuple[Path, int], Path] = {}
     for file in (file for folder in folders for file in sorted(Path(folder).iterdir())):
         if (numbered := re.search(r"(\d+)\.png$", file.name, re.IGNORECASE)) and int(numbered[1]) in plan.wanted:
+            if (other := seen.setdefault((file.parent, int(numbered[1])), file)) != file:
+                message = f"{other.name} and {file.name} are both frame {int(numbered[1])}"
+                raise Refusal("invalid-input", message, "give folders that hold one pass each")
             if not file.read_bytes().endswith(_PNG_END):
                 raise Refusal("invalid-file", f"{file.name} is cut short", "render that frame again")
             shutil.copyfile(file, file_of(into, int(numbered[1])))

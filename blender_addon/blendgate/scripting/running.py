@@ -12,7 +12,7 @@ from typing import Any
 
 import bpy
 
-from .. import files
+from .. import files, uses
 from ..errors import Refusal
 from ..survey import Survey
 from .context import Context
@@ -50,7 +50,9 @@ def _call(source: str, ctx: Context) -> Any:
         raise Refusal("exec-error", f"the script failed\n{trace.strip()}", "correct the script", details) from error
 
 
-def _as_json(result: Any) -> str:
+def _as_json(result: Any, output_dir: str, delivered_to: str) -> Any:
+    """The outputs are moved to their folder only once the script has succeeded, so their paths are rewritten."""
+
     def path_as_text(value: Any) -> str:
         if not isinstance(value, os.PathLike):
             raise TypeError(f"it holds a {type(value).__name__}")
@@ -66,7 +68,7 @@ def _as_json(result: Any) -> str:
         raise Refusal(
             "exec-error", f"what run returned is over {_MAX_RESULT >> 20} MiB", "write it to a file in ctx.output_dir"
         )
-    return text
+    return json.loads(text.replace(json.dumps(output_dir)[1:-1], json.dumps(delivered_to)[1:-1]))
 
 
 def execute(
@@ -85,16 +87,23 @@ def execute(
         ctx.import_ifc(ifc)
     if look:
         ctx.apply_look(look)
-    # The outputs are moved to their folder only once the script has succeeded.
-    result = _as_json(_call(source, ctx)).replace(json.dumps(output_dir)[1:-1], json.dumps(delivered_to)[1:-1])
-    return {"result": json.loads(result), "ifc": ctx.ifc}
+    return {"result": _as_json(_call(source, ctx), output_dir, delivered_to), "ifc": ctx.ifc}
 
 
 def edit(
-    folder: Path, source: str, args: Any, blend: str, ifc: None, inputs: list[str], look: str | None, waivers: list[Any]
+    folder: Path,
+    source: str,
+    args: Any,
+    blend: str,
+    ifc: None,
+    inputs: list[str],
+    look: str | None,
+    output_dir: str,
+    delivered_to: str,
+    waivers: list[Any],
 ) -> dict[str, Any]:
     files.load(blend)
-    survey, ctx = Survey(), Context(args, inputs, str(folder / "discarded"))
+    survey, ctx = Survey(), Context(args, inputs, output_dir)
     survey.scan(bpy.data.scenes)
     survey.mark()
     files.save_copy(str(folder / "before.blend"))
@@ -103,11 +112,12 @@ def edit(
         time.sleep(0.002)
     if look:
         ctx.apply_look(look)
-    result = json.loads(_as_json(_call(source, ctx)))
+    result = _as_json(_call(source, ctx), output_dir, delivered_to)
     files.leave_edit_mode()
     bpy.context.view_layer.update()
     files.pack_painted(except_for=set())
-    files.save_copy(str(folder / "after.blend"))
     survey.forget()
     survey.scan(bpy.data.scenes)
+    uses.follow(output_dir, delivered_to)
+    files.save_copy(str(folder / "after.blend"))
     return {"result": result, "inspection": json.loads(survey.inspect(None, ([], waivers), bpy.context.scene.name))}

@@ -190,43 +190,6 @@ impl Content {
         self.file.current_scene().map(|id| self.name(id).name.as_str()).or_else(|| self.names(Kind::Scene).next())
     }
 
-    /// The paths of the files that it refers to, as stored: `//` stands for its own folder.
-    pub fn referenced_files(&self) -> Vec<String> {
-        let kinds =
-            [Kind::Image, Kind::Library, Kind::Sound, Kind::Font, Kind::MovieClip, Kind::CacheFile, Kind::Volume];
-        let roots = self
-            .used()
-            .filter(|id| kinds.contains(&self.name(*id).kind))
-            .filter_map(|id| Heap::of(&self.file, id).root());
-        let paths =
-            roots.filter(|root| root.type_name() != "ID").flat_map(|root| [root.text("name"), root.text("filepath")]);
-        paths.filter(|path| !path.is_empty()).map(|path| String::from_utf8_lossy(path).replace('\\', "/")).collect()
-    }
-
-    /// The files that are packed inside it, in use or not, each with its data-block.
-    pub fn packed_files(&self) -> Vec<(&BlockName, &[u8])> {
-        let of_id = |id: u32| {
-            let (heap, mut found) = (Heap::of(&self.file, id), Vec::new());
-            for packed in heap
-                .blocks
-                .iter()
-                .filter_map(|block| self.file.view(block))
-                .filter(|view| view.type_name() == "PackedFile")
-            {
-                found.extend(
-                    heap.bytes(packed.number("data"))
-                        .get(..packed.number("size") as usize)
-                        .map(|bytes| (self.name(id), bytes)),
-                );
-            }
-            found
-        };
-        (0..self.digests.len() as u32)
-            .filter(|id| !self.name(*id).kind.stands_alone() && self.name(*id).kind != Kind::Mesh)
-            .flat_map(of_id)
-            .collect()
-    }
-
     /// The scenes that have a camera or strips.
     pub fn scenes_with_a_picture(&self) -> Vec<&str> {
         let shows = |id: &u32| {

@@ -7,6 +7,7 @@ mod content;
 mod diff;
 mod dna;
 mod file;
+mod files;
 mod masks;
 mod outline;
 mod pairing;

@@ -41,7 +41,11 @@ impl Terminal {
     /// The first signal cancels the work, which ends what it started. A second one ends the command.
     pub fn catch_interrupts(&self) {
         self.catching.call_once(|| {
-            for signal in [signal_hook::consts::SIGINT, signal_hook::consts::SIGTERM] {
+            let signals = [signal_hook::consts::SIGINT, signal_hook::consts::SIGTERM].into_iter();
+            // Under `nohup`, which must go on ignoring this one, there is no terminal to write to.
+            #[cfg(unix)]
+            let signals = signals.chain(std::io::stderr().is_terminal().then_some(signal_hook::consts::SIGHUP));
+            for signal in signals {
                 _ = [&self.interrupted, &self.waiting]
                     .map(|flag| signal_hook::flag::register_conditional_shutdown(signal, 130, flag.clone()).ok());
                 _ = signal_hook::flag::register(signal, self.interrupted.clone());

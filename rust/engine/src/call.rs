@@ -46,9 +46,12 @@ impl Call {
     /// Goes on in the only project just below a folder that is none, as `new` leaves it.
     #[must_use]
     pub fn entering_sole_project(self) -> Self {
+        if Project::find(&self.folder).is_ok() {
+            return self;
+        }
         let below = self.folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
         match &below.filter(|folder| folder.join(model::policy::CONFIG_FILE).is_file()).collect::<Vec<_>>()[..] {
-            [only] if crate::project::Project::find(&self.folder).is_err() => Self { folder: only.clone(), ..self },
+            [only] => Self { folder: only.clone(), ..self },
             _ => self,
         }
     }

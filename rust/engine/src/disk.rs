@@ -12,6 +12,7 @@ use serde::{Serialize, de::DeserializeOwned};
 
 use crate::Call;
 
+pub const WEEK: Duration = Duration::from_secs(7 * 24 * 3600);
 const LOCK_PATIENCE: Duration = Duration::from_secs(1800);
 /// A disk joins flushes that arrive together.
 const FLUSH_THREADS: usize = 16;
@@ -176,4 +177,14 @@ pub fn remove_empty_folders(folder: &Path) {
         .filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()))
         .for_each(|entry| remove_empty_folders(&entry.path()));
     _ = fs::remove_dir(folder);
+}
+
+/// Removes what has a name with this prefix, and has not been written for so long.
+pub fn remove_abandoned(folder: &Path, prefix: &str, after: Duration) {
+    for entry in folder.read_dir().into_iter().flatten().flatten() {
+        let age = || entry.metadata().and_then(|found| found.modified()).ok()?.elapsed().ok();
+        if entry.file_name().to_string_lossy().starts_with(prefix) && age().is_some_and(|age| age > after) {
+            _ = fs::remove_file(entry.path()).or_else(|_| fs::remove_dir_all(entry.path()));
+        }
+    }
 }

@@ -100,10 +100,23 @@ impl Configuration<'_> {
             format!("tools: mcp__blendgate-{role}\nmcpServers: {server}\n")
         })?;
         self.edit_json(".claude/settings.json", "hooks", |hooks| {
-            for (event, name, matcher) in [("PreToolUse", "pre-tool-use", "Bash|Read|Grep|Write|Edit|MultiEdit|NotebookEdit|mcp__blendgate.*"), ("Stop", "stop", "")] {
+            for (event, name, matcher) in [
+                ("PreToolUse", "pre-tool-use", "Bash|Read|Grep|Write|Edit|MultiEdit|NotebookEdit|mcp__blendgate.*"),
+                ("Stop", "stop", ""),
+            ] {
                 let (list, verb) = (hooks.array_value_or_create(event)?, format!(" hook {name}"));
-                if !list.elements().iter().map(ToString::to_string).any(|entry| entry.contains("blendgate") && entry.contains(&verb)) {
-                    list.append(node(&json!({"matcher": matcher, "hooks": [{"type": "command", "command": wording::word(&program) + &verb}]})));
+                let command = json!(wording::word(&program) + &verb);
+                let groups = list.elements().into_iter().filter_map(|group| group.as_object()?.array_value("hooks"));
+                let mut known =
+                    groups.flat_map(|group| group.elements()).filter_map(|hook| hook.as_object()?.get("command"));
+                // The command may have been installed somewhere else since.
+                match known.find(|old| ["blendgate", &verb].iter().all(|part| old.to_string().contains(part))) {
+                    Some(old) => old.set_value(node(&command)),
+                    None => {
+                        _ = list.append(node(
+                            &json!({"matcher": matcher, "hooks": [{"type": "command", "command": command}]}),
+                        ))
+                    }
                 }
             }
             Some(())

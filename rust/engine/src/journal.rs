@@ -163,7 +163,6 @@ impl Journal {
         if self.segments == 0 || repository.has_committed(&last, &disk::read(&project.path(&last))?)? {
             return Ok(());
         }
-        repository.demand_at_rest()?;
         let next = "keep that work with `git add .` and `git commit` in the project's folder, or drop it with `git restore --source HEAD --staged --worktree .`";
         Err(Refusal::new(Code::Git, "the project holds work that git's HEAD does not, as after `git reset`", next))
     }

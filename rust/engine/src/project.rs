@@ -69,6 +69,24 @@ impl Project {
             .join("/")
     }
 
+    /// A message as the journal may hold it. That is committed, so a path of this machine keeps only its last name.
+    pub fn for_the_record(&self, message: &str) -> String {
+        let message = message.replace(&*self.root.to_string_lossy(), ".");
+        let (mut kept, mut rest) = (String::new(), message.as_str());
+        while let Some(next) = rest.chars().next() {
+            let begins_word =
+                kept.chars().next_back().is_none_or(|last| last.is_whitespace() || "\"'`([=".contains(last));
+            let ends = rest.match_indices(std::path::is_separator).map(|(at, _)| at + 1);
+            let is_folder = |end: &usize| Path::new(&rest[..*end]).is_dir();
+            let folder =
+                (begins_word && Path::new(rest).is_absolute()).then(|| ends.take_while(is_folder).skip(1).last());
+            let dropped = folder.flatten();
+            kept.extend(dropped.is_none().then_some(next));
+            rest = &rest[dropped.unwrap_or(next.len_utf8())..];
+        }
+        kept
+    }
+
     /// The hashes of files given relative to the project. A file is read again only once it has been written.
     pub fn hashes<'a>(&self, paths: impl IntoIterator<Item = &'a str>) -> BTreeMap<String, Option<Hash>> {
         let paths: Vec<_> = paths.into_iter().collect();

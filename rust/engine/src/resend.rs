@@ -67,15 +67,16 @@ pub struct Unanswered {
 }
 
 impl Unanswered {
-    pub fn of(call: &Call, request: &Value) -> Result<Self> {
-        let file = crate::project::Project::find(&call.folder)?
-            .local(&format!("unanswered-{}", Hash::of_json(request).short()));
+    /// None outside a project, where nothing is edited.
+    pub fn of(call: &Call, request: &Value) -> Result<Option<Self>> {
+        let Ok(project) = crate::project::Project::find(&call.folder) else { return Ok(None) };
+        let file = project.local(&format!("unanswered-{}", Hash::of_json(request).short()));
         let is_recent = std::fs::metadata(&file)
             .and_then(|found| found.modified())
             .is_ok_and(|time| time.elapsed().is_ok_and(|age| age.as_secs() < 3600));
         let key = disk::read_cache(&file).filter(|_| is_recent).map_or_else(disk::token, Ok)?;
         disk::write_cache(&file, &key);
-        Ok(Self { key, file })
+        Ok(Some(Self { key, file }))
     }
 
     pub fn answered(&self) {

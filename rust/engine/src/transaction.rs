@@ -85,10 +85,15 @@ impl<'a> Transaction<'a> {
         Ok(())
     }
 
-    /// Adds lines to a file that people may edit too, and that is therefore no record.
-    pub fn append(&mut self, path: &ProjectPath, lines: &str) -> Result<()> {
-        let mut text = disk::read_if_there(&self.project.path(path))?.unwrap_or_default();
-        text.extend(text.last().is_some_and(|last| *last != b'\n').then_some(b'\n').into_iter().chain(lines.bytes()));
+    /// Adds a line to a file that people may edit too, and that is therefore no record, unless it has that line.
+    pub fn add_line(&mut self, path: &ProjectPath, line: &str) -> Result<()> {
+        let staged = self.placings.get(path).and_then(|placing| placing.staged.clone());
+        let mut text = disk::read_if_there(&staged.unwrap_or_else(|| self.project.path(path)))?.unwrap_or_default();
+        if String::from_utf8_lossy(&text).lines().any(|known| known == line) {
+            return Ok(());
+        }
+        text.extend(text.last().is_some_and(|last| *last != b'\n').then_some(b'\n'));
+        text.extend(line.bytes().chain([b'\n']));
         self.write(path, text).map(|()| _ = self.unlisted.remove(path))
     }
 
@@ -148,16 +153,20 @@ impl<'a> Transaction<'a> {
         if landing::is_pending(&self.project) {
             return refusal;
         }
-        // The journal is committed, and holds no path of this machine.
-        let message = refusal.message.replace(&*self.project.root.to_string_lossy(), ".");
         let message = if [Code::NoBlender, Code::BlenderCrashed].contains(&refusal.code) {
             "Blender did not run to the end".into()
         } else {
-            message
+            self.project.for_the_record(&refusal.message)
         };
         // On a full disk this fails too, and the first cause is the one to report.
         _ = self.record(Event::Refused { ticket, code: refusal.code, message }).map(drop).and_then(|()| self.note());
         refusal.note("nothing was changed")
+    }
+
+    /// Refuses if git is in no state to take a commit. Long work asks before it begins.
+    pub fn demand_committable(&mut self) -> Result<()> {
+        let (journal, project) = (self.journal.clone(), self.project.clone());
+        self.repository().and_then(|git| git.demand_at_rest().and_then(|()| journal.demand_committed(&project, git)))
     }
 
     pub fn commit(&mut self) -> Result<String> {
@@ -166,8 +175,8 @@ impl<'a> Transaction<'a> {
 
     pub(crate) fn land(&mut self) -> Result<(String, landing::Versions)> {
         self.call.proceed()?;
-        let (journal, project) = (self.journal.clone(), self.project.clone());
-        journal.demand_committed(&project, self.repository()?)?;
+        self.demand_committable()?;
+        let project = self.project.clone();
         for (path, text) in documents::changed_views(&self.project, &self.journal, &self.entries)? {
             let staged = self.scratch("view");
             fs::write(&staged, text).at(&self.project.path(&path))?;

@@ -5,20 +5,21 @@ use std::{collections::BTreeMap, path::PathBuf};
 
 use model::{Code, Hash, ProjectPath, Refusal, Result, wording};
 
-use crate::{Call, disk, project::Project};
+use crate::{Call, disk, files::kinds, project::Project};
+
+/// The first stands for a name with no extension.
+const CODE: &str = " py sh bash zsh js mjs cjs ts mts rb pl php lua r ps1 bat cmd exe jar";
 
 /// The project's own files that these commands name. Confirming a command confirms them as they are.
 pub fn files_of<'a>(
     project: &Project,
     commands: impl IntoIterator<Item = &'a [String]>,
 ) -> BTreeMap<ProjectPath, Hash> {
-    let named =
-        commands.into_iter().flatten().filter_map(|word| ProjectPath::new(word.trim_start_matches("{project}/")).ok());
+    // pytest names a test as `file::test`.
+    let file = |word: &'a String| word.trim_start_matches("{project}/").split("::").next();
+    let named = commands.into_iter().flatten().filter_map(|word| ProjectPath::new(file(word)?).ok());
     // A data file that a check looks at is meant to change; only what may be code is pinned.
-    let is_code = |path: &ProjectPath| {
-        ["", "py", "sh", "js", "mjs", "ts", "rb", "pl", "ps1", "bat", "exe", "jar"]
-            .contains(&crate::files::kinds::extension(path.file_name()).as_str())
-    };
+    let is_code = |path: &ProjectPath| CODE.split(' ').any(|kind| kind == kinds::extension(path.file_name()));
     named.filter(is_code).filter_map(|path| disk::hash(&project.path(&path)).ok().map(|hash| (path, hash))).collect()
 }
 

@@ -90,7 +90,10 @@ pub fn run(console: &mut Console, args: Args) -> Result<()> {
         ProjectPath::new(&text)
             .map_err(|cause| Refusal::invalid(format!("{text:?} {cause}"), "give a path inside the project"))
     };
-    let read = || console.bytes("-".as_ref(), input::MAX_BYTES);
+    let read = || {
+        let bytes = console.bytes("-".as_ref(), input::MAX_BYTES)?;
+        if bytes.len() > input::MAX_BYTES { Err(too_large()) } else { Ok(bytes) }
+    };
     let text = |given: Option<String>| {
         given.map_or_else(|| Ok(input::text(&read()?, "standard input")?.to_string()), Ok::<_, Refusal>)
     };
@@ -98,7 +101,7 @@ pub fn run(console: &mut Console, args: Args) -> Result<()> {
         Verb::Write { file, content: Some(content) } => Action::Write { path: path(file)?, content },
         Verb::Write { file, content: None } => Action::WriteBytes {
             path: path(file)?,
-            bytes: Some(read()?).filter(|bytes| bytes.len() <= input::MAX_BYTES).ok_or_else(too_large)?,
+            bytes: read()?,
         },
         Verb::Edit { file, old, new } => Action::Edit { path: path(file)?, old, new },
         Verb::Delete { file } => Action::Delete { path: path(file)? },

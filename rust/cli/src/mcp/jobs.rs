@@ -85,7 +85,7 @@ impl Job {
     fn run(&self, call: &mut Call, action: &Action, mut arguments: Value) -> Result<Answer> {
         if action.takes_key && arguments["key"].is_null() {
             let unanswered = Unanswered::of(call, &arguments)?;
-            arguments["key"] = self.unanswered.get_or_init(|| unanswered).key.clone().into();
+            arguments["key"] = unanswered.map(|new| self.unanswered.get_or_init(|| new).key.clone()).into();
         }
         (action.run)(call, arguments)
     }

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use jiff::Timestamp;
 use model::{
-    Code, Event, ProjectPath, Refusal, Result,
+    Event, ProjectPath, Refusal, Result,
     asset::SIDECAR,
     file::{Action, Validation},
     role::Act,
@@ -52,19 +52,6 @@ impl Filing<'_, '_> {
             .ok_or_else(|| Refusal::invalid(format!("{path} {cause}"), "`blendgate file list` shows the files"))
     }
 
-    fn has_record(&self, path: &ProjectPath) -> bool {
-        self.transaction.project.path(&ProjectPath::fixed(format!("{path}{SIDECAR}"))).exists()
-    }
-
-    fn demand_no_asset(&self, path: &ProjectPath) -> Result<()> {
-        let message = format!("{path} is an asset with a licence on record, which would not follow it");
-        if self.has_record(path) {
-            Err(Refusal::new(Code::Forbidden, message, "bring the new file in with `blendgate intake`"))
-        } else {
-            Ok(())
-        }
-    }
-
     /// `fill` writes the content. The file keeps the mode of `like`.
     fn place(
         &mut self,
@@ -73,7 +60,7 @@ impl Filing<'_, '_> {
         validated: bool,
         fill: impl FnOnce(&PathBuf) -> Result<()>,
     ) -> Result<()> {
-        self.demand_no_asset(path).and_then(|()| self.demand_no_asset(like))?;
+        [path, like].into_iter().try_for_each(|path| paths::demand_no_asset(&self.transaction.project, path))?;
         let (placing, staged) =
             (Placing::new(&self.transaction.project, path, None, Blob::UnlessIgnored), self.transaction.scratch("new"));
         if let Ok(old) = std::fs::metadata(self.transaction.project.path(like)) {
@@ -90,7 +77,7 @@ impl Filing<'_, '_> {
     }
 
     fn remove(&mut self, path: &ProjectPath) -> Result<()> {
-        if self.has_record(path) {
+        if paths::has_record(&self.transaction.project, path) {
             self.remove(&ProjectPath::fixed(format!("{path}{SIDECAR}")))?;
         }
         self.kept.extend(self.transaction.keep_aside(path)?);
@@ -167,6 +154,11 @@ fn set_executable(_file: &PathBuf, _executable: bool) -> Result<()> {
 fn act(transaction: &mut Transaction, action: &Action) -> Result<Filed> {
     let (name, given) = (action.name(), action.paths());
     let paths: Vec<_> = given.iter().map(|path| paths::inside(&transaction.project, path)).collect::<Result<_>>()?;
+    let removes = matches!(action, Action::Delete { .. } | Action::Move { .. } | Action::RemoveDirectory { .. });
+    if removes && transaction.project.path(&given[0]).is_symlink() {
+        let message = format!("{} is a link, and this would remove {}, which it leads to", given[0], paths[0]);
+        return Err(Refusal::invalid(message, "name that path if it is meant, or have the user remove the link"));
+    }
     // Copying only reads its source, which may be anything but Blendgate's private files.
     let only_read = usize::from(matches!(action, Action::Copy { .. }) && !paths[0].is_within(".blendgate"));
     transaction.claim(&format!("File {name}"), &paths[only_read..])?;

@@ -117,6 +117,7 @@ pub fn download(call: &Call, address: &str) -> Result<Reply<Downloaded>> {
     let name = names.iter().find(|name| name.contains('.')).unwrap_or(&names[0]);
     let total = response.body().content_length().unwrap_or_default();
 
+    disk::remove_abandoned(&project.local("downloads"), "", disk::WEEK);
     disk::make_folder(&project.local("downloads"))?;
     let mut file = tempfile::NamedTempFile::new_in(project.local("downloads")).at(&project.local("downloads"))?;
     let (mut body, mut buffer, mut bytes, mut told) =

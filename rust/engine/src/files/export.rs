@@ -1,6 +1,6 @@
 //! `export`: the scene in another format, read back by the engine before it gets a receipt.
 
-use std::{io::Read, path::PathBuf};
+use std::io::Read;
 
 use link::{Request, Source};
 use model::{Code, Event, ProjectPath, Refusal, Result, asset::Export, operation::ExportFormat, role::Act, wording};
@@ -11,8 +11,6 @@ use crate::{
     Call, Reply,
     blender::Blender,
     disk::{self, At},
-    git::Blob,
-    landing::Placing,
     reply,
     transaction::Transaction,
 };
@@ -55,33 +53,9 @@ impl Transaction<'_> {
 
         // An export holds its textures, so it may be passed on no further than they may.
         let is_free = !uses.values().flatten().any(|hash| self.state.withheld.contains(hash));
-        let mut names = String::new();
         for made in disk::files_below(&folder)? {
-            let name =
-                made.strip_prefix(&folder).map(PathBuf::from).unwrap_or_default().to_string_lossy().replace('\\', "/");
-            let (target, staged) = (
-                ProjectPath::fixed(project.relative(&project.path(path).with_file_name("").join(&name))),
-                self.scratch("out"),
-            );
-            super::paths::demand_writable(self.call, &project, &self.state, &target)?;
-            if !is_free && self.repository()?.tracks(&target)? {
-                return Err(Refusal::new(
-                    Code::Forbidden,
-                    format!("git holds {target}, which would now contain an asset that may not be redistributed"),
-                    "export to another path",
-                ));
-            }
-            self.keep_aside(&target)?;
-            std::fs::rename(&made, &staged).at(&made)?;
-            let (hash, blob) = (Some(disk::hash(&staged)?), if is_free { Blob::UnlessIgnored } else { Blob::Withheld });
-            self.put(&target, Placing::new(&project, &target, Some(staged), blob), hash);
-            names += &super::paths::ignore_line(&name);
-        }
-        if !is_free {
-            self.append(
-                &ProjectPath::fixed(project.relative(&project.path(path).with_file_name(".gitignore"))),
-                &names,
-            )?;
+            let target = project.path(path).with_file_name("").join(made.strip_prefix(&folder).unwrap_or(&made));
+            self.put_made(&made, &ProjectPath::fixed(project.relative(&target)), is_free)?;
         }
         let export = Export {
             format,

@@ -17,11 +17,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::{
-    assets, kinds,
-    paths::{ignore_line, portable},
-    scan,
-};
+use super::{assets, kinds, paths::portable, scan};
 use crate::{
     Call, Reply,
     disk::{self, At},
@@ -244,8 +240,7 @@ fn take_in(transaction: &mut Transaction, given: &Path, terms: &Terms) -> Result
     let examined: Vec<_> = planned.par_iter().map(examine).collect::<Result<_>>()?;
     transaction.claim("Intake", &planned.iter().map(|(_, path)| path.clone()).collect::<Vec<_>>())?;
 
-    let (records, mut names, mut ignored) =
-        (assets::records(transaction)?, BTreeSet::new(), std::collections::BTreeMap::<_, String>::new());
+    let (records, mut names) = (assets::records(transaction)?, BTreeSet::new());
     for (number, ((file, path), (bytes, kind))) in planned.iter().zip(examined).enumerate() {
         call.proceed()?;
         call.report("intake", number, planned.len(), path.file_name());
@@ -256,9 +251,15 @@ fn take_in(transaction: &mut Transaction, given: &Path, terms: &Terms) -> Result
             .get(path)
             .filter(is_same)
             .or_else(|| (planned.len() == 1 && *file != target).then(|| records.values().find(is_same)).flatten());
-        if let Some(known) = known {
-            taken.duplicates.push(known.path.clone());
-            continue;
+        let has_other_terms =
+            |known: &Asset| known.rights != Rights { redistributable: known.rights.redistributable, ..rights.clone() };
+        match known {
+            Some(known) if known.path == *path && has_other_terms(known) && call.role == Role::User => {}
+            Some(known) => {
+                taken.duplicates.push(known.path.clone());
+                continue;
+            }
+            None => {}
         }
         if !names.insert(path.as_str().to_lowercase())
             || (*file != target && target.exists() && disk::hash(&target) != Ok(sha256))
@@ -279,8 +280,7 @@ fn take_in(transaction: &mut Transaction, given: &Path, terms: &Terms) -> Result
                     "remove it from git first",
                 ));
             }
-            *ignored.entry(ProjectPath::fixed(project.relative(&target.with_file_name(".gitignore")))).or_default() +=
-                &ignore_line(path.file_name());
+            transaction.keep_from_git(path)?;
         }
         let blob = if rights.redistributable { Blob::UnlessIgnored } else { Blob::Withheld };
         transaction.put(path, Placing::new(&project, path, (*file != target).then_some(staged), blob), Some(sha256));
@@ -292,9 +292,6 @@ fn take_in(transaction: &mut Transaction, given: &Path, terms: &Terms) -> Result
     }
     if taken.assets.is_empty() {
         return Ok(taken);
-    }
-    for (path, lines) in ignored {
-        transaction.append(&path, &lines)?;
     }
     transaction.record(Event::TakenIn { assets: taken.assets.clone() })?;
     transaction.close_implied()?;

@@ -7,6 +7,7 @@ pub mod export;
 pub mod intake;
 pub(crate) mod kinds;
 pub mod listing;
+mod made;
 pub(crate) mod paths;
 mod scan;
 mod validators;

@@ -13,8 +13,17 @@ use crate::{
     transaction::Transaction,
 };
 
-/// Writing these would let an agent change its own role, or have git or its host run a command.
-const HOST_FILES: &str = ".claude .codex .cursor .kilo .agents .vscode .github .mcp.json kilo.json kilo.jsonc .gitattributes .gitmodules .lfsconfig";
+const HOST_FILES: &str = ".claude .codex .cursor .kilo .agents .vscode .mcp.json kilo.json kilo.jsonc";
+const GIT_FILES: &str = ".github .gitattributes .gitmodules .lfsconfig";
+
+fn is_among(names: &str, path: &str) -> bool {
+    names.split(' ').any(|name| path.split('/').any(|part| part.eq_ignore_ascii_case(name)))
+}
+
+/// Whether this is a setting of an agent's host, such as `setup` writes. Those are the user's, to commit or not.
+pub fn is_hosts(path: &str) -> bool {
+    is_among(HOST_FILES, path)
+}
 
 /// With links followed as far as the path exists.
 pub fn resolved(path: &Path) -> PathBuf {
@@ -60,10 +69,8 @@ pub fn protection(project: &Project, state: &State, path: &ProjectPath) -> Optio
 
 pub fn demand_writable(call: &Call, project: &Project, state: &State, path: &ProjectPath) -> Result<()> {
     let real = inside(project, path)?;
-    let is_hosts = |path: &ProjectPath| {
-        HOST_FILES.split(' ').any(|name| path.as_str().split('/').any(|part| part.eq_ignore_ascii_case(name)))
-    };
-    let hosts = (call.role != Role::User && is_hosts(&real))
+    // Writing these would let an agent change its own role, or have git or its host run a command.
+    let hosts = (call.role != Role::User && (is_hosts(real.as_str()) || is_among(GIT_FILES, real.as_str())))
         .then(|| format!("{path} configures git or the agent's host, which is the user's business"));
     match protection(project, state, path).or_else(|| protection(project, state, &real)).or(hosts) {
         Some(cause) => Err(Refusal::new(Code::Forbidden, cause, "choose another path")),
@@ -71,16 +78,38 @@ pub fn demand_writable(call: &Call, project: &Project, state: &State, path: &Pro
     }
 }
 
+pub fn has_record(project: &Project, path: &ProjectPath) -> bool {
+    project.path(&ProjectPath::fixed(format!("{path}{SIDECAR}"))).exists()
+}
+
+pub fn demand_no_asset(project: &Project, path: &ProjectPath) -> Result<()> {
+    if !has_record(project, path) {
+        return Ok(());
+    }
+    let message = format!("{path} is an asset with a licence on record, which would not follow it");
+    Err(Refusal::new(Code::Forbidden, message, "choose another path; a new asset comes in with `blendgate intake`"))
+}
+
 /// Where a picture or a page that is no part of the record is to go. It may not replace one that is.
 pub fn loose_output(call: &Call, given: &Path) -> Result<PathBuf> {
     let path = resolved(&call.folder.join(given));
     let Some(project) = path.ancestors().find_map(|folder| Project::find(folder).ok()) else { return Ok(path) };
     let (state, inside) = (project.state()?, ProjectPath::fixed(project.relative(&path)));
-    let is_asset = path.with_added_extension(&SIDECAR[1..]).exists().then(|| format!("{inside} is an asset on record"));
-    let record = protection(&project, &state, &inside).filter(|_| !path.starts_with(project.local("")));
-    record
-        .or(is_asset)
-        .map_or(Ok(path), |cause| Err(Refusal::new(Code::Forbidden, cause, "choose another output path")))
+    match protection(&project, &state, &inside).filter(|_| !path.starts_with(project.local(""))) {
+        Some(cause) => Err(Refusal::new(Code::Forbidden, cause, "choose another output path")),
+        None => demand_no_asset(&project, &inside).map(|()| path),
+    }
+}
+
+/// Like `loose_output`, for a file that is written at once. A project keeps a copy of what only lay there.
+pub fn loose_file(call: &Call, given: &Path) -> Result<PathBuf> {
+    let path = loose_output(call, given)?;
+    let project = path.parent().filter(|_| path.is_file()).and_then(|folder| Project::find(folder).ok());
+    if let Some(project) = project.filter(|project| !path.starts_with(project.local(""))) {
+        let inside = ProjectPath::fixed(project.relative(&path));
+        Transaction::open(call, project, "keep")?.keep_aside(&inside)?;
+    }
+    Ok(path)
 }
 
 impl Transaction<'_> {
@@ -117,11 +146,4 @@ pub(crate) fn portable(name: &str) -> String {
     let safe: String =
         name.chars().map(|c| if c.is_control() || "/\\<>:\"|?*".contains(c) { '_' } else { c }).collect();
     Some(safe.trim_matches(['.', ' '])).filter(|safe| !safe.is_empty()).unwrap_or("asset").into()
-}
-
-/// A line of `.gitignore` that matches one name and no other.
-pub(super) fn ignore_line(name: &str) -> String {
-    name.chars().fold(String::from("/"), |line, c| {
-        if "\\*?[]!# ".contains(c) { format!("{line}\\{c}") } else { format!("{line}{c}") }
-    }) + "\n"
 }

@@ -137,7 +137,7 @@ fn references(file: &Path) -> Vec<(String, bool)> {
         "blend" => crate::scene::Saved::read(file)
             .iter()
             .flat_map(|saved| saved.content.referenced_files())
-            .filter_map(|path| Some((path.strip_prefix("//")?.into(), false)))
+            .filter_map(|file| Some((file.path.strip_prefix("//")?.into(), false)))
             .collect(),
         // Binary FBX holds its textures' relative names as plain text, each behind its length.
         "fbx" => {

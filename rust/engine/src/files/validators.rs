@@ -187,8 +187,12 @@ fn collect_tests(file: &Candidate) -> Outcome {
 impl Transaction<'_> {
     /// Refuses unless every validator that matches the path accepts the file.
     pub(crate) fn validate(&mut self, path: &ProjectPath, file: &Path) -> Result<Vec<Validation>> {
-        let matches =
-            |glob: &str| scope::matches(&glob.replace("**/", "").to_lowercase(), &path.as_str().to_lowercase());
+        // `**/` stands for no folder, or for any number of them.
+        let matches = |glob: &str| {
+            let is_match =
+                |folders| scope::matches(&glob.replace("**/", folders).to_lowercase(), &path.as_str().to_lowercase());
+            is_match("") || is_match("*/")
+        };
         let own: Vec<_> = self
             .state
             .registration

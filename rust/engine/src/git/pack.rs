@@ -336,16 +336,7 @@ impl Pack {
     }
 
     pub(super) fn retire(self) {
-        let abandoned = |entry: &fs::DirEntry| {
-            let age = entry.metadata().and_then(|found| found.modified()).ok().and_then(|time| time.elapsed().ok());
-            entry.file_name().to_string_lossy().starts_with(TEMPORARY) && age.is_some_and(|age| age.as_secs() > 600)
-        };
-        fs::read_dir(&self.folder)
-            .into_iter()
-            .flatten()
-            .flatten()
-            .filter(abandoned)
-            .for_each(|entry| _ = fs::remove_file(entry.path()));
+        disk::remove_abandoned(&self.folder, TEMPORARY, std::time::Duration::from_secs(600));
         // An index over several packs names the old one, and only git may drop it from there.
         let in_use = |name: &String| {
             ["multi-pack-index", "multi-pack-index.d", &format!("{name}.keep")]

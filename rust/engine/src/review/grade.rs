@@ -75,7 +75,7 @@ impl Transaction<'_> {
             }
             (Err(refusal), None) => return Err(refusal),
             (Err(refusal), Some(grader)) => {
-                let reason = wording::one_line(&refusal.message).replace(&*self.project.root.to_string_lossy(), ".");
+                let reason = self.project.for_the_record(&wording::one_line(&refusal.message));
                 self.record(Event::GradeFailed { grader, reason })?;
                 Err(Refusal {
                     instruction: "this token is spent: ask the orchestrator for a fresh one".into(),
@@ -115,6 +115,8 @@ fn run_command(call: &Call, project: &Project, grader: &Grader, words: &[String]
     command
         .env("BLENDGATE_EVIDENCE_KEY", manifest.evidence_key().to_string())
         .env("BLENDGATE_SCENE_HASH", manifest.scene.sha256.to_string());
+    // It ran with the user's environment, so what it printed is for the caller and not for the journal.
+    let mut said = String::new();
     let report = process::run(call, command, limit, || {}).and_then(|finished| {
         let text = std::fs::read_to_string(&written).unwrap_or_else(|_| finished.output.clone());
         let cause = if finished.status.success() {
@@ -122,20 +124,16 @@ fn run_command(call: &Call, project: &Project, grader: &Grader, words: &[String]
         } else {
             format!("failed ({})", finished.status)
         };
-        let failure = || {
-            Refusal::invalid(
-                format!(
-                    "its command {cause}: {}",
-                    finished.last_words().replace(&*folder.path().to_string_lossy(), ".")
-                ),
-                "",
-            )
-        };
+        said = finished.last_words();
+        let failure = || Refusal::invalid(format!("its command {cause}"), "");
         report_in(&text).filter(|_| finished.status.success()).ok_or_else(failure)
     });
     let ended = Timestamp::now();
     call.proceed()?;
-    Transaction::open(call, project.clone(), "grade")?.hand_in(&token, report, ended)
+    let said = said.lines().filter(|_| report.is_err()).collect::<Vec<_>>();
+    Transaction::open(call, project.clone(), "grade")?
+        .hand_in(&token, report, ended)
+        .map_err(|refusal| refusal.notes(said))
 }
 
 fn attempt(grader: &str, result: Result<Verdict>) -> Attempt {

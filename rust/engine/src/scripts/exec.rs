@@ -4,7 +4,7 @@ use std::{path::PathBuf, time::Duration};
 
 use link::message::{Edited, Inspection};
 use model::{
-    Code, Event, Hash, ProjectPath, Refusal, Result, Scope,
+    Code, Hash, ProjectPath, Refusal, Result, Scope,
     asset::Run,
     input,
     operation::IfcLook,
@@ -163,6 +163,17 @@ fn prepare(call: &Call, project: Option<&Project>, execution: &Execution, scene:
     })
 }
 
+/// Where the script writes, which it is told of and given access to.
+fn outputs(call: &Call, project: Option<&Project>, execution: &Execution, prepared: &mut Prepared) -> Result<Outputs> {
+    let usual = project.map_or_else(|| call.folder.join("output"), |project| project.root.join("renders"));
+    let outputs = Outputs::to(execution.output_dir.as_ref().map_or(usual, |folder| call.folder.join(folder)), project)?;
+    outputs.demand_deliverable(call, project, "output")?;
+    prepared.access.writes.push(outputs.staged.path().into());
+    prepared.arguments["output_dir"] = json!(outputs.staged.path());
+    prepared.arguments["delivered_to"] = json!(outputs.folder);
+    Ok(outputs)
+}
+
 impl Transaction<'_> {
     fn store_script(&mut self, source: &str) -> Result<()> {
         self.write(&ProjectPath::fixed(format!("{SCRIPTS}/{}.py", Hash::of(source))), source)
@@ -186,8 +197,10 @@ fn edit(
     let outcome = format!("Script {}", hash.short());
     let ticket = transaction.authorise(None, hash, &outcome, Scope::default())?;
     let on_disk = transaction.unedited_scene()?;
-    let Prepared { receipt, mut arguments, access, limit, series } =
-        prepare(call, Some(&project), execution, Some(on_disk.source.path.clone()))?;
+    transaction.demand_committable()?;
+    let mut prepared = prepare(call, Some(&project), execution, Some(on_disk.source.path.clone()))?;
+    let outputs = outputs(call, Some(&project), execution, &mut prepared)?;
+    let Prepared { receipt, mut arguments, access, limit, series } = prepared;
     let job = Job::new(call, find::choose(call, series)?)?;
     blender::demand_series(job.install.series, on_disk.accepted.blender)?;
     arguments["waivers"] = json!(transaction.waivers());
@@ -214,11 +227,12 @@ fn edit(
     executed.receipt = Run { blender: ended["blender"].as_str().unwrap_or_default().into(), ..receipt };
     executed.result = ended["result"].clone();
     transaction.store_script(&execution.source)?;
-    transaction.record(Event::Ran { run: executed.receipt.clone().into() })?;
+    outputs.record(call, Some(transaction), &mut executed.receipt)?;
+    executed.output_dir = (!executed.receipt.outputs.is_empty()).then(|| outputs.folder.clone());
     let found: Inspection = serde_json::from_value(ended["inspection"].clone()).unwrap_or_default();
     let (receipt, _) = transaction.accept(&on_disk, judged, ticket, outcome, found, key, |_| Ok(()))?;
     transaction.refresh_writer();
-    Ok(receipt)
+    outputs.release().map(|()| receipt)
 }
 
 pub fn exec(call: &Call, execution: &Execution) -> Result<Reply<Executed>> {
@@ -247,14 +261,11 @@ pub fn exec(call: &Call, execution: &Execution) -> Result<Reply<Executed>> {
         return reply(Executed { commit: data.commit.clone(), applied: Some(data), ..executed }, instruction);
     }
 
-    let Prepared { mut receipt, mut arguments, mut access, limit, series } =
-        prepare(call, project.as_ref(), execution, None)?;
+    let mut prepared = prepare(call, project.as_ref(), execution, None)?;
+    let outputs = outputs(call, project.as_ref(), execution, &mut prepared)?;
+    let Prepared { mut receipt, arguments, access, limit, series } = prepared;
     let series = series.or_else(|| project.as_ref().and_then(|project| Some(project.state().ok()?.scene?.blender)));
     let job = Job::new(call, find::choose(call, series)?)?;
-    let usual = project.as_ref().map_or_else(|| call.folder.join("output"), |project| project.root.join("renders"));
-    let outputs =
-        Outputs::to(execution.output_dir.as_ref().map_or(usual, |folder| call.folder.join(folder)), project.as_ref())?;
-    outputs.demand_writable(call, "output")?;
     if execution.dry_run {
         source::demand_entry(&execution.source)?;
         receipt.blender = job.install.series.to_string();
@@ -263,13 +274,12 @@ pub fn exec(call: &Call, execution: &Execution) -> Result<Reply<Executed>> {
             "run it without the dry run",
         );
     }
-    access.writes.push(outputs.staged.path().into());
-    (arguments["output_dir"], arguments["delivered_to"]) = (json!(outputs.staged.path()), json!(outputs.folder));
     let ended = job.run("execute", arguments, Some(access), limit, || {})?;
     receipt.blender = ended["blender"].as_str().unwrap_or_default().into();
+    let folder = outputs.folder.clone();
     let commit = outputs
         .deliver(call, project.as_ref(), &mut receipt, |transaction| transaction.store_script(&execution.source))?;
-    let output_dir = (!receipt.outputs.is_empty()).then(|| outputs.folder.clone());
+    let output_dir = (!receipt.outputs.is_empty()).then_some(folder);
     reply(
         Executed {
             result: ended["result"].clone(),

@@ -8,11 +8,24 @@ use std::{
 use model::{Hash, Result};
 
 use crate::{
-    disk::{self},
+    disk,
     files::{kinds, paths},
     project::Project,
     scene::Saved,
 };
+
+/// The files of a sequence or of a set of tiles, which differ from the stored name only in their numbers.
+fn numbered_like(path: &Path) -> Vec<PathBuf> {
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    let stem = name.split(|c: char| c.is_ascii_digit() || c == '<').next().unwrap_or_default();
+    let is_frame = |other: &PathBuf| {
+        let name = other.file_name().unwrap_or_default().to_string_lossy();
+        let rest = name.strip_prefix(stem).unwrap_or_default().trim_start_matches('u');
+        other.extension() == path.extension() && rest.starts_with(|c: char| c.is_ascii_digit())
+    };
+    let siblings = path.with_file_name("").read_dir().into_iter().flatten().flatten();
+    siblings.map(|entry| entry.path()).filter(is_frame).collect()
+}
 
 /// A .blend and what it refers to. Outside its own folder and the project, that is only media.
 pub(super) fn readable(blend: &Path, project: Option<&Project>) -> Result<BTreeSet<PathBuf>> {
@@ -20,32 +33,9 @@ pub(super) fn readable(blend: &Path, project: Option<&Project>) -> Result<BTreeS
     while let Some((file, saved)) = open.pop() {
         let folder = file.parent().unwrap_or(&file);
         for stored in saved.content.referenced_files() {
-            let path = paths::resolved(&folder.join(stored.strip_prefix("//").unwrap_or(&stored)));
-            // Tiles and sequences differ from the stored name only in their numbers.
-            let stem = path
-                .file_name()
-                .unwrap_or_default()
-                .to_string_lossy()
-                .split(|c: char| c.is_ascii_digit() || c == '<')
-                .next()
-                .unwrap_or_default()
-                .to_owned();
-            let siblings = path
-                .parent()
-                .and_then(|parent| parent.read_dir().ok())
-                .into_iter()
-                .flatten()
-                .flatten()
-                .map(|entry| entry.path());
-            let is_frame = |other: &PathBuf| {
-                other.extension() == path.extension()
-                    && other.file_name().is_some_and(|name| {
-                        name.to_string_lossy()
-                            .strip_prefix(&stem)
-                            .is_some_and(|rest| rest.trim_start_matches('u').starts_with(|c: char| c.is_ascii_digit()))
-                    })
-            };
-            for path in siblings.filter(is_frame).chain([path.clone()]).collect::<Vec<_>>() {
+            let path = paths::resolved(&folder.join(stored.path.strip_prefix("//").unwrap_or(&stored.path)));
+            let others = if stored.is_numbered { numbered_like(&path) } else { Vec::new() };
+            for path in others.into_iter().chain([path]) {
                 let is_near = project.is_some_and(|project| path.starts_with(project.root.join("assets")));
                 if path.is_file()
                     && (is_near || kinds::is_media(&path))
@@ -70,5 +60,11 @@ pub(super) fn hashes<'a>(
             |project| project.relative(file),
         )
     };
-    files.into_iter().filter_map(|file| Some((name(file), disk::hash(file).ok()?))).collect()
+    let (mut hashes, mut uses) = (BTreeMap::new(), BTreeMap::new());
+    for (name, hash) in files.into_iter().filter_map(|file| Some((name(file), disk::hash(file).ok()?))) {
+        // Files of two folders may have one name.
+        let number = *uses.entry(name.clone()).and_modify(|number| *number += 1).or_insert(1);
+        hashes.insert(if number == 1 { name } else { format!("{name} ({number})") }, hash);
+    }
+    hashes
 }

@@ -8,12 +8,12 @@ use crate::{
     Call,
     disk::{self, At},
     files::paths,
-    git::Blob,
     job,
-    landing::Placing,
     project::Project,
     transaction::Transaction,
 };
+
+const STAGED: &str = ".blendgate-outputs-";
 
 pub struct Outputs {
     /// Where they are to end up.
@@ -32,58 +32,81 @@ impl Outputs {
             || folder.ancestors().find(|above| above.is_dir()).unwrap_or(&folder).into(),
             |project| project.local(""),
         );
-        let staged = tempfile::Builder::new().prefix(".blendgate-").tempdir_in(&beside).at(&folder)?;
+        disk::remove_abandoned(&beside, STAGED, disk::WEEK);
+        let staged = tempfile::Builder::new().prefix(STAGED).tempdir_in(&beside).at(&folder)?;
         Ok(Self { folder, staged, home })
     }
 
-    /// Refuses before the work what could not be delivered after it.
-    pub fn demand_writable(&self, call: &Call, name: &str) -> Result<()> {
-        let Some(project) = &self.home else { return Ok(()) };
-        let path = ProjectPath::new(&project.relative(&self.folder.join(name)))
-            .map_err(|cause| Refusal::invalid(cause, "choose another output path"))?;
-        paths::demand_writable(call, project, &project.state()?, &path)
+    fn path_in(&self, project: &Project, name: &str) -> Result<ProjectPath> {
+        ProjectPath::new(&project.relative(&self.folder.join(name)))
+            .map_err(|cause| Refusal::invalid(cause, "choose another output path"))
     }
 
-    /// Fills in the run's outputs. In a project, commits them with the run; `first` adds to that commit.
+    /// Refuses before the work what could not be delivered after it. The run is to be recorded in `project`.
+    pub fn demand_deliverable(&self, call: &Call, project: Option<&Project>, name: &str) -> Result<()> {
+        if let Some(idle) = project.filter(|project| project.activity().is_none()) {
+            Transaction::open(call, idle.clone(), "deliver")?.demand_committable()?;
+        }
+        let Some(home) = &self.home else { return paths::loose_output(call, &self.folder.join(name)).map(drop) };
+        let path = self.path_in(home, name)?;
+        paths::demand_writable(call, home, &home.state()?, &path).and_then(|()| paths::demand_no_asset(home, &path))
+    }
+
+    /// The name of each file that is still staged.
+    fn names(&self) -> Result<Vec<String>> {
+        let name = |file: &PathBuf| {
+            job::demand_plain(file)?;
+            Ok(file.strip_prefix(self.staged.path()).unwrap_or(Path::new("")).to_string_lossy().replace('\\', "/"))
+        };
+        disk::files_below(self.staged.path())?.iter().map(name).collect()
+    }
+
+    /// Fills in the run's outputs, and records it. Those that belong in the project join the transaction.
+    pub fn record(&self, call: &Call, mut transaction: Option<&mut Transaction>, run: &mut Run) -> Result<()> {
+        // A render only shows its textures, while a script may have copied what it read.
+        let is_withheld = |transaction: &Transaction| {
+            run.source.is_some() && run.inputs.values().any(|hash| transaction.state.withheld.contains(hash))
+        };
+        let is_free = !transaction.as_deref().is_some_and(is_withheld);
+        for name in self.names()? {
+            let file = self.staged.path().join(&name);
+            let hash = match transaction.as_deref_mut().zip(self.home.as_ref()) {
+                Some((transaction, home)) => transaction.put_made(&file, &self.path_in(home, &name)?, is_free)?,
+                None => paths::loose_output(call, &self.folder.join(&name)).and_then(|_| disk::hash(&file))?,
+            };
+            run.outputs.insert(name, hash);
+        }
+        transaction.map_or(Ok(()), |transaction| transaction.record(Event::Ran { run: run.clone().into() }).map(drop))
+    }
+
+    /// Moves those that belong in no project to their folder. Call it last, as it cannot be taken back.
+    pub fn release(&self) -> Result<()> {
+        let names = self.names()?;
+        disk::flush(&names.iter().map(|name| self.staged.path().join(name)).collect::<Vec<_>>())?;
+        for name in names {
+            let target = self.folder.join(&name);
+            target.parent().map(disk::make_folder).transpose()?;
+            std::fs::rename(self.staged.path().join(name), &target).at(&target)?;
+        }
+        Ok(())
+    }
+
+    /// In a project, commits the run with its outputs; `first` adds to that commit.
     pub fn deliver(
-        &self,
+        self,
         call: &Call,
         project: Option<&Project>,
         run: &mut Run,
         first: impl FnOnce(&mut Transaction) -> Result<()>,
     ) -> Result<Option<String>> {
         let mut transaction = project.map(|project| Transaction::open(call, project.clone(), "deliver")).transpose()?;
-        let mut loose = Vec::new();
-        for file in disk::files_below(self.staged.path())? {
-            job::demand_plain(&file)?;
-            let name =
-                file.strip_prefix(self.staged.path()).unwrap_or(Path::new("")).to_string_lossy().replace('\\', "/");
-            let (hash, target) = (disk::hash(&file)?, self.folder.join(&name));
-            match transaction.as_mut().filter(|_| self.home.is_some()) {
-                Some(transaction) => {
-                    self.demand_writable(call, &name)?;
-                    let (path, staged) =
-                        (ProjectPath::fixed(transaction.project.relative(&target)), transaction.scratch("out"));
-                    transaction.keep_aside(&path)?;
-                    std::fs::rename(&file, &staged).at(&target)?;
-                    transaction.put(
-                        &path,
-                        Placing::new(&transaction.project, &path, Some(staged), Blob::UnlessIgnored),
-                        Some(hash),
-                    );
-                }
-                None => loose.push((file, target)),
-            }
-            run.outputs.insert(name, hash);
+        // The user may have begun a rebase while the job ran.
+        if let Some(Err(refusal)) = transaction.as_mut().map(Transaction::demand_committable) {
+            return Err(refusal.note(format!("what was made stays for a week in {}", self.staged.keep().display())));
         }
-        disk::flush(&loose.iter().map(|(file, _)| file.clone()).collect::<Vec<_>>())?;
-        for (file, target) in loose {
-            target.parent().map(disk::make_folder).transpose()?;
-            std::fs::rename(file, &target).at(&target)?;
-        }
-        let Some(mut transaction) = transaction else { return Ok(None) };
-        first(&mut transaction)?;
-        transaction.record(Event::Ran { run: run.clone().into() })?;
-        transaction.commit().map(Some)
+        transaction.as_mut().map(first).transpose()?;
+        self.record(call, transaction.as_mut(), run)?;
+        let commit = transaction.as_mut().map(Transaction::commit).transpose()?;
+        self.release().map(|()| commit)
     }
 }

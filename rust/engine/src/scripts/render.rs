@@ -15,14 +15,15 @@ use crate::{
     Call, Reply,
     blender::find,
     disk::{self, At},
+    files::paths,
     job::{Job, Watched},
+    project::Project,
     reply,
     scene::Saved,
     trust,
     verbs::observe::Subject,
 };
 
-const KEPT_FOR: Duration = Duration::from_secs(7 * 24 * 3600);
 const NO_LIMIT: Duration = Duration::MAX;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
@@ -74,19 +75,7 @@ fn frame_range(text: &str) -> Result<[i32; 3]> {
 fn frame_store() -> Result<PathBuf> {
     let store = trust::home()?.join(format!("frames-v{}", model::FORMAT));
     disk::make_folder(&store)?;
-    let is_old = |entry: &std::fs::DirEntry| {
-        entry
-            .metadata()
-            .and_then(|found| found.modified())
-            .is_ok_and(|time| time.elapsed().is_ok_and(|age| age > KEPT_FOR))
-    };
-    store
-        .read_dir()
-        .into_iter()
-        .flatten()
-        .flatten()
-        .filter(is_old)
-        .for_each(|entry| _ = std::fs::remove_dir_all(entry.path()));
+    disk::remove_abandoned(&store, "", disk::WEEK);
     Ok(store)
 }
 
@@ -99,7 +88,9 @@ pub fn render(
 ) -> Result<Reply<Rendered>> {
     call.role.permit(Act::Direct)?;
     let (subject, target) = (Subject::of(call, file)?, call.folder.join(output));
-    let project = subject.project.as_ref().map(|(project, _)| project);
+    // Any file's render that lands in the caller's project is that project's business.
+    let around = Project::find(&call.folder).ok().filter(|project| paths::resolved(&target).starts_with(&project.root));
+    let project = subject.project.as_ref().map(|(project, _)| project).or(around.as_ref());
     let extension = target.extension().map(|extension| extension.to_string_lossy().to_lowercase());
     let (folder, name) = match extension.as_deref() {
         Some("png" | "jpg" | "jpeg" | "mp4") => {
@@ -115,7 +106,7 @@ pub fn render(
     };
     let (frames, outputs) =
         (rendering.frames.as_deref().map(frame_range).transpose()?, Outputs::to(folder.into(), project)?);
-    outputs.demand_writable(call, if name.is_empty() { "0001.png" } else { &name })?;
+    outputs.demand_deliverable(call, project, if name.is_empty() { "0001.png" } else { &name })?;
     let call = &Watched::call(call, project)?;
 
     let blend = &subject.source.path;
@@ -158,16 +149,12 @@ pub fn render(
         blender: text("blender"),
         ..Run::default()
     };
+    // Several pictures get their frames' numbers added to the name.
+    let path =
+        if outputs.staged.path().join(&*name).exists() { outputs.folder.join(&*name) } else { outputs.folder.clone() };
     let commit = outputs.deliver(call, project, &mut receipt, |_| Ok(()))?;
     reply(
-        Rendered {
-            path: outputs.folder.join(&*name),
-            frames: number("frames"),
-            reused: number("reused"),
-            device: text("device"),
-            receipt,
-            commit,
-        },
+        Rendered { path, frames: number("frames"), reused: number("reused"), device: text("device"), receipt, commit },
         "",
     )
 }

@@ -23,6 +23,7 @@ fn finish(call: &Call, event: Event) -> Result<Reply<Done>> {
     dirty.retain(|path| {
         !path.trim_end_matches(|c: char| c.is_ascii_digit()).ends_with(".blend") || path.ends_with(".blend")
     });
+    dirty.retain(|path| !crate::files::paths::is_hosts(path));
     if !dirty.is_empty() {
         let refusal = Refusal::wrong_state(
             "the project has files that are not committed",

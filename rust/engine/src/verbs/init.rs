@@ -182,6 +182,10 @@ pub fn new(call: &Call, name: Option<&str>, brief: &Brief) -> Result<Reply<Start
                 "give a name to make another project",
             ));
         }
+        if let Some(flags) = Some(brief.settings.flags()).filter(|flags| !flags.is_empty()) {
+            let next = format!("leave the policy out, then `blendgate register{flags}`");
+            return Err(Refusal::invalid("this project has its policy already", next));
+        }
         scaffold(&mut transaction, &title, brief)?;
         let next = if transaction.state.registered().is_ok_and(|known| !known.requirements.is_empty()) {
             transaction.state.next().instruction

@@ -96,7 +96,7 @@ pub fn look(call: &Call, file: Option<&Path>, viewing: Viewing, output: Option<&
     if output.is_some_and(|output| output.extension().is_none_or(|extension| !extension.eq_ignore_ascii_case("png"))) {
         return Err(Refusal::invalid("a look is a PNG", "give an output path that ends in .png"));
     }
-    let output = output.map(|output| crate::files::paths::loose_output(call, output)).transpose()?;
+    let output = output.map(|output| crate::files::paths::loose_file(call, output)).transpose()?;
     let subject = Subject::of(call, file)?;
     views.extend(if sheet {
         &[View::Camera, View::Iso, View::Front, View::Top][..]

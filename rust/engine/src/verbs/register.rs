@@ -136,7 +136,7 @@ pub fn register(call: &Call, settings: &Settings, page: Option<&str>) -> Result<
             transaction.state.next().instruction,
         );
     }
-    let mut draft_files = edited
+    let draft_files = edited
         .map(|text| (config_path, text))
         .into_iter()
         .chain(page.map(|page| (ProjectPath::fixed(REQUIREMENTS_FILE), page.into())));
@@ -145,8 +145,20 @@ pub fn register(call: &Call, settings: &Settings, page: Option<&str>) -> Result<
         &format!("Register this?\n{}", registration.summary()),
         if is_proposal { "register --proposed" } else { "register" },
     );
-    asked.inspect_err(|_| disk::write_cache(&project.local(PROPOSAL), &(settings, page)))?;
-    draft_files.try_for_each(|(path, text)| transaction.write(&path, text))?;
+    if asked.is_err() && is_proposal {
+        disk::write_cache(&project.local(PROPOSAL), &(settings, page));
+    }
+    asked?;
+    let mut summary = String::from("Register the policy and requirements");
+    for (path, text) in draft_files {
+        // The settings are edited into the file as it is, while a page is replaced.
+        if let Some(copy) =
+            (path.as_str() == REQUIREMENTS_FILE).then(|| transaction.keep_aside(&path)).transpose()?.flatten()
+        {
+            summary += &format!("; the page that was there is kept at {}", copy.display());
+        }
+        transaction.write(&path, text)?;
+    }
     let unchecked = registration.requirements.iter().filter(|each| each.expect.is_empty()).map(|each| &each.id);
     let is_ungraded = registration.config.graders.is_empty() && registration.config.policy.governed();
     let warning = (is_ungraded && unchecked.clone().next().is_some())
@@ -154,8 +166,5 @@ pub fn register(call: &Call, settings: &Settings, page: Option<&str>) -> Result<
     transaction.freeze(registration)?;
     _ = std::fs::remove_file(project.local(PROPOSAL));
     let commit = Some(transaction.commit()?);
-    crate::reply(
-        Done { summary: "Register the policy and requirements".into(), commit },
-        warning.unwrap_or(transaction.state.next().instruction),
-    )
+    crate::reply(Done { summary, commit }, warning.unwrap_or(transaction.state.next().instruction))
 }

@@ -37,7 +37,7 @@ fn evidence(project: &Project, manifest: &Manifest) -> Value {
 pub fn report(call: &Call, output: Option<&Path>) -> Result<Reply<Written>> {
     let project = call.project(Act::Observe)?;
     let path = output
-        .map_or_else(|| Ok(project.local("report.html")), |output| crate::files::paths::loose_output(call, output))?;
+        .map_or_else(|| Ok(project.local("report.html")), |output| crate::files::paths::loose_file(call, output))?;
     if path
         .extension()
         .is_none_or(|extension| !["html", "htm"].iter().any(|known| extension.eq_ignore_ascii_case(known)))
