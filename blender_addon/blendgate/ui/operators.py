@@ -23,7 +23,8 @@ class Button(bpy.types.Operator):
         board.call(self.arguments())
 
     def arguments(self) -> list[str]:
-        return [self.bl_idname.removeprefix("blendgate."), "--yes"]
+        # An instance gives the name in Blender's own spelling.
+        return [type(self).bl_idname.removeprefix("blendgate."), "--yes"]
 
     def execute(self, context: Any) -> set[str]:
         try:
