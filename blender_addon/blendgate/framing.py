@@ -3,7 +3,7 @@
 from typing import Any
 
 import numpy as np
-from mathutils import Matrix, Vector
+from mathutils import Matrix, Quaternion, Vector
 
 # From the subject towards the camera.
 DIRECTIONS = {
@@ -13,7 +13,7 @@ DIRECTIONS = {
     "back": (0.0, 1.0, 0.0),
     "left": (-1.0, 0.0, 0.0),
     "right": (1.0, 0.0, 0.0),
-    "top": (0.0, -1e-6, 1.0),
+    "top": (0.0, 0.0, 1.0),
 }
 
 
@@ -22,9 +22,15 @@ def moved(points: Any, matrix: Matrix) -> Any:
     return points @ rows[:3, :3].T + rows[:3, 3]
 
 
+def facing(direction: Vector) -> Quaternion:
+    """Of a camera that stands in this direction. Seen from straight above, +Y is up, as on a plan."""
+    is_above = direction.z > 1e3 * direction.xy.length
+    return Vector((0, 0, 1)).rotation_difference(direction) if is_above else direction.to_track_quat("Z", "Y")
+
+
 def fit(camera: Any, scene: Any, points: Any, direction: Vector, margin: float) -> Matrix:
     """The world matrix that frames the points. Sets the camera's clipping and, if orthographic, its scale."""
-    turn = direction.to_track_quat("Z", "Y").to_matrix()
+    turn = facing(direction).to_matrix()
     local = points @ np.array(turn)
     low, high = local.min(axis=0), local.max(axis=0)
     size = max(float((high - low).max()), 1e-3)

@@ -1,7 +1,6 @@
 """Views for judging shape and placement: plain shading, marked objects, and a camera of their own."""
 
 import colorsys
-import zlib
 from typing import Any
 
 import bpy
@@ -69,10 +68,11 @@ def dress(temporary: Temporary, scene: Any, marks: dict[str, list[str]]) -> None
         temporary.set(layer, material_override=clay)
     marked = {name: color for kind, (_, color) in _MARKS.items() for name in marks[kind]}
     fog = {material for material in bpy.data.materials if shading.material_traits(material) & shading.INTANGIBLE}
-    for obj in scene.objects:
-        hue = zlib.crc32(obj.name_full.encode()) / 2**32
-        own = colorsys.hsv_to_rgb(hue, 0, 0.3 + hue / 2) if marked else colorsys.hsv_to_rgb(hue, 0.4, 0.8)
-        inherited = obj.parent and marked.get(obj.parent.name_full)
+    for number, obj in enumerate(scene.objects):
+        # Steps of the golden ratio keep any run of hues far apart.
+        hue = (0.08 + number * 0.618034) % 1
+        own = colorsys.hsv_to_rgb(hue, 0, 0.3 + hue / 2) if marked else colorsys.hsv_to_rgb(hue, 0.5, 0.8)
+        inherited = obj.parent and obj.parent.type == "EMPTY" and marked.get(obj.parent.name_full)
         temporary.set(obj, color=marked.get(obj.name_full) or inherited or (*own, 1))
         if fog and any(slot.material in fog for slot in obj.material_slots):
             temporary.set(obj, hide_render=True)

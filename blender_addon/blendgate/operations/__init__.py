@@ -6,7 +6,18 @@ from typing import Any
 import bpy
 
 from ..errors import Fault, Refusal, Unknown, blender_text
-from . import animating, assets, materials, modifiers, organising, placing, scenes, shapes, staging  # noqa: F401
+from . import (  # noqa: F401
+    animating,
+    assets,
+    copying,
+    materials,
+    modifiers,
+    organising,
+    placing,
+    scenes,
+    shapes,
+    staging,
+)
 from .batch import OPERATIONS, Batch
 
 

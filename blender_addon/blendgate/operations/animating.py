@@ -7,8 +7,15 @@ import bpy
 
 from .. import compat
 from ..errors import Fault, Unknown, quoted
-from . import properties
-from .batch import Batch, editable, find, operation
+from . import properties, space
+from .batch import Batch, editable, find, operation, set_pose
+
+_ROTATION_MODES = {
+    "rotation": "XYZ",
+    "rotation_euler": "XYZ",
+    "rotation_quaternion": "QUATERNION",
+    "rotation_axis_angle": "AXIS_ANGLE",
+}
 
 
 def _key(root: Any, path: str, keys: Sequence[dict[str, Any]], interpolation: str) -> None:
@@ -19,11 +26,20 @@ def _key(root: Any, path: str, keys: Sequence[dict[str, Any]], interpolation: st
         owner.keyframe_insert(name, index=index, frame=key["frame"])
     wanted = {key["frame"]: key.get("interpolation", interpolation) for key in keys}
     stepped = name in owner.bl_rna.properties and owner.bl_rna.properties[name].type in ("BOOLEAN", "ENUM")
-    full_path = name if name.startswith("[") and owner == owner.id_data else owner.path_from_id(name)
+    full_path = properties.full_path(owner, name)
     for curve in compat.fcurves(owner.id_data):
         if curve.data_path == full_path and index in (-1, curve.array_index) and not stepped:
             for point in curve.keyframe_points:
                 point.interpolation = wanted.get(round(point.co.x), point.interpolation)
+
+
+def _rotate_by(obj: Any, mode: str) -> None:
+    """Only the keys of an object's own rotation mode turn it."""
+    if mode != (obj.rotation_mode if obj.rotation_mode in _ROTATION_MODES.values() else "XYZ"):
+        own = {"QUATERNION": "rotation_quaternion", "AXIS_ANGLE": "rotation_axis_angle"}.get(obj.rotation_mode)
+        if path := space.animated(obj, own or "rotation_euler"):
+            raise Fault(f"{quoted(obj.name)} is turned by keys on {path}; key that, or clear_animation first")
+        obj.rotation_mode = mode
 
 
 @operation
@@ -36,13 +52,8 @@ def keyframes(
     interpolation: str = "BEZIER",
 ) -> None:
     root = batch.object(name) if name else editable(*(target or "").split(":", 1))
-    if (
-        path.startswith("rotation")
-        and name
-        and root.rotation_mode in ("QUATERNION", "AXIS_ANGLE")
-        and "quaternion" not in path
-    ):
-        root.rotation_mode = "XYZ"
+    if isinstance(root, bpy.types.Object) and (mode := _ROTATION_MODES.get(path.partition("[")[0])):
+        _rotate_by(root, mode)
     _key(root, path, keys, interpolation)
 
 
@@ -121,7 +132,5 @@ def follow_path(
     rail.target, rail.use_fixed_location, rail.use_curve_follow = curve, True, follow
     is_aimed = obj.type in ("CAMERA", "LIGHT")
     rail.forward_axis, rail.up_axis = ("TRACK_NEGATIVE_Z", "UP_Y") if is_aimed else ("TRACK_NEGATIVE_Y", "UP_Z")
-    obj.location = (0, 0, 0)
-    if follow:
-        obj.rotation_euler = (0, 0, 0)
+    set_pose(obj, location=(0, 0, 0), rotation=(0, 0, 0) if follow else None)
     _key(rail, "offset_factor", [{"frame": first, "value": 0}, {"frame": last, "value": 1}], interpolation)

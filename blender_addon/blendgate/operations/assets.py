@@ -15,10 +15,10 @@ from ..errors import Fault
 from ..exporting import operator_named
 from ..ifc import building, looks
 from ..principled import paint, shader_of
-from ..temporary import selection_kept
+from ..temporary import rendered, selection_kept
 from . import materials, staging
 from .batch import Batch, blocks, given, operation
-from .organising import all_collections, take_out
+from .organising import take_out
 
 _USD = ("wm.usd_import", {"set_frame_range": False})
 _IMPORTERS: dict[str, tuple[str, dict[str, Any]]] = {
@@ -69,12 +69,24 @@ def _image(batch: Batch, path: str) -> Any:
 
 
 def _append(file: Path, link: bool) -> list[Any]:
-    """The objects of the file's first scene."""
+    """The objects of the file's first scene. What that does not render stays unseen here too."""
+    known = set(bpy.data.collections)
     with bpy.data.libraries.load(str(file), link=link, relative=True) as (there, here):
         here.scenes, here.objects = there.scenes[:1], [] if there.scenes else there.objects
     objects = [obj for scene in here.scenes for obj in scene.objects] + list(here.objects)
+    renders = [rendered(scene) for scene in here.scenes]
+    unseen = {obj for obj in objects if renders and obj.session_uid not in renders[0]}
     bpy.data.batch_remove(here.scenes)
-    return objects
+    if link:
+        return [obj for obj in objects if obj not in unseen]
+    while unused := [each for each in bpy.data.collections if each not in known and not each.users]:
+        bpy.data.batch_remove(unused)
+    # The collections that remain are shown by instances or read by modifiers, and keep their objects.
+    held = unseen & {obj for each in bpy.data.collections if each not in known for obj in each.objects}
+    for obj in unseen - held:
+        if not obj.hide_render:
+            obj.hide_render = obj.hide_viewport = True
+    return [obj for obj in objects if obj not in held]
 
 
 def _import(batch: Batch, file: Path) -> list[Any]:
@@ -97,11 +109,11 @@ def _import(batch: Batch, file: Path) -> list[Any]:
     return shown
 
 
-def _place_under(root: Any, objects: Sequence[Any], path: str) -> None:
+def _place_under(batch: Batch, root: Any, objects: Sequence[Any], path: str) -> None:
     if not any(obj.type != "MESH" or obj.data.vertices for obj in objects):
         raise Fault(f"{path} holds nothing to import")
     home = root.users_collection[0]
-    take_out(objects, all_collections())
+    take_out(objects, [batch.scene.collection, *batch.scene.collection.children_recursive])
     for obj in objects:
         home.objects.link(obj)
         if obj.parent is None:
@@ -115,7 +127,7 @@ def import_asset(batch: Batch, path: str, link: bool = False, **fields: Any) -> 
         return
     file, root = _file(batch, path), batch.add(lambda _: None, **fields)
     with _bringing(batch):
-        _place_under(root, _import(batch, file), path)
+        _place_under(batch, root, _import(batch, file), path)
 
 
 @operation
@@ -198,8 +210,8 @@ def image_texture(
 ) -> None:
     image, material = _image(batch, path), materials.named(batch, name, objects)
     given(image.colorspace_settings, name=color_space)
-    paint(material, surface)
     shader, tree = shader_of(material), material.node_tree
+    paint(material, surface)
     texture = tree.nodes.new("ShaderNodeTexImage")
     texture.image, texture.location = image, (shader.location.x - 320, shader.location.y)
     for link in shader.inputs["Base Color"].links:

@@ -133,7 +133,9 @@ class Batch:
             raise Unknown("object", name, ())
         if types and obj.type not in types:
             wanted = " or ".join(kind.lower() for kind in types)
-            raise Fault(f"{quoted(name)} is of type {obj.type.lower()}, and this needs a {wanted}")
+            below = [quoted(each.name) for each in self.family.descendants(obj) if each.type in types]
+            hint = f", such as {', '.join(below[:3])} below it" if below else ""
+            raise Fault(f"{quoted(name)} is of type {obj.type.lower()}, and this needs a {wanted}{hint}")
         return obj
 
     def home_of(self, obj: Any) -> Any:

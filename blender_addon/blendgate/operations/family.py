@@ -38,3 +38,8 @@ class Family:
         for each in found:
             found += self.children(each)
         return found
+
+    def meant_by(self, obj: Any, with_children: bool | None) -> list[Any]:
+        """An empty, such as the root of an imported model, stands for what is below it unless the caller says no."""
+        whole = obj.type == "EMPTY" if with_children is None else with_children
+        return [obj, *self.descendants(obj)] if whole else [obj]

@@ -1,6 +1,7 @@
 """Operations on names, hierarchy, collections, visibility and plain properties."""
 
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from typing import Any
 
 import bpy
@@ -8,36 +9,11 @@ from mathutils import Matrix
 
 from ..errors import Fault, Unknown, quoted
 from . import properties, space
-from .batch import Batch, demand_free, editable, find, operation, set_pose
+from .batch import Batch, demand_free, editable, find, operation
 from .modifiers import demand_affordable
 
 
-def copy_object(batch: Batch, obj: Any, name: str, homes: Sequence[Any]) -> Any:
-    copy = obj.copy()
-    copy.name = name
-    batch.family.note(copy)
-    for home in homes:
-        home.objects.link(copy)
-    return copy
-
-
-@operation
-def duplicate(batch: Batch, name: str, new_name: str, linked: bool = False, **pose: Any) -> None:
-    obj = find("object", name)
-    demand_free("object", new_name)
-    space.demand_still(obj, *pose)
-    copy = copy_object(
-        batch, obj, new_name, [home for home in obj.users_collection if not home.library] or [batch.scene.collection]
-    )
-    if obj.data is not None and not linked:
-        copy.data = obj.data.copy()
-        copy.data.name = new_name
-    if not linked and copy.animation_data and copy.animation_data.action:
-        copy.animation_data.action = copy.animation_data.action.copy()
-    set_pose(copy, **pose)
-
-
-def _reparent(batch: Batch, obj: Any, new_parent: Any, keep_transform: bool) -> None:
+def reparent(batch: Batch, obj: Any, new_parent: Any, keep_transform: bool) -> None:
     """The difference goes into the parent inverse, as in Blender, so the object's own values and keys still hold."""
     before = space.parent_space(batch, obj)
     obj.parent, obj.parent_type = new_parent, "OBJECT"
@@ -45,6 +21,12 @@ def _reparent(batch: Batch, obj: Any, new_parent: Any, keep_transform: bool) -> 
     if keep_transform and new_parent:
         obj.matrix_parent_inverse = space.world_matrix(batch, new_parent).inverted_safe() @ before
     elif keep_transform and before != Matrix.Identity(4):
+        turned = ("rotation", "scale") if before.to_3x3() != Matrix.Identity(3) else ()
+        if path := space.animated(obj, "location", *turned):
+            raise Fault(
+                f"{path} of {quoted(obj.name)} is animated within its parent, so it would jump; "
+                "give it another parent, or clear_animation first"
+            )
         obj.matrix_basis = before @ obj.matrix_basis
 
 
@@ -55,7 +37,7 @@ def delete_object(batch: Batch, name: str, with_children: bool = False) -> None:
     for child in children:
         batch.reach("object", child)
         if not with_children:
-            _reparent(batch, child, None, keep_transform=True)
+            reparent(batch, child, None, keep_transform=True)
     doomed = [obj, *children] if with_children else [obj]
     for scene in bpy.data.scenes:
         if scene.camera in doomed:
@@ -76,7 +58,7 @@ def parent(batch: Batch, name: str, parent: str | None = None, keep_transform: b
     obj, above = batch.object(name), parent and find("object", parent)
     if above and above in batch.family.descendants(obj):
         raise Fault(f"{quoted(above.name)} is a child of {quoted(name)}, so that would be a parent cycle")
-    _reparent(batch, obj, above, keep_transform)
+    reparent(batch, obj, above, keep_transform)
 
 
 def take_out(objects: Iterable[Any], collections: Iterable[Any]) -> None:
@@ -132,14 +114,19 @@ def visibility(
     collection: str | None = None,
     viewport: bool | None = None,
     render: bool | None = None,
+    with_children: bool | None = None,
 ) -> None:
-    block = batch.object(name) if name else editable("collection", collection or "")
-    if viewport is not None:
-        block.hide_viewport = not viewport
-    if viewport and name and name in bpy.context.view_layer.objects:
-        block.hide_set(False)
-    if render is not None:
-        block.hide_render = not render
+    if name:
+        blocks = [batch.reach("object", each) for each in batch.family.meant_by(batch.object(name), with_children)]
+    else:
+        blocks = [editable("collection", collection or "")]
+    for block in blocks:
+        if viewport is not None:
+            block.hide_viewport = not viewport
+        if viewport and name and block.name in bpy.context.view_layer.objects:
+            block.hide_set(False)
+        if render is not None:
+            block.hide_render = not render
 
 
 @operation
@@ -158,8 +145,9 @@ def custom_property(batch: Batch, name: str, key: str, value: Any = None) -> Non
 @operation
 def set_property(batch: Batch, target: str, path: str, value: Any) -> None:
     block = editable(*target.split(":", 1))
-    if getattr(block, "animation_data", None):
-        space.demand_still(block, path)
-    properties.set_path(block, path, value)
+    owner, name, index = properties.set_path(block, path, value)
+    # What has no path from its data-block cannot be animated.
+    with suppress(ValueError):
+        space.demand_still(owner.id_data, properties.full_path(owner, name), index=index)
     if isinstance(block, bpy.types.Object):
         demand_affordable(block)

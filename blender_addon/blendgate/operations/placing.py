@@ -13,7 +13,7 @@ from ..errors import Fault, quoted
 from ..scenes import all_matching
 from . import space
 from .batch import Batch, Triple, demand_free, find, operation, set_pose
-from .organising import copy_object
+from .copying import copy_family, family_of
 
 _SIDES = {"left": (0, -1), "right": (0, 1), "front": (1, -1), "back": (1, 1), "below": (2, -1)}
 
@@ -23,7 +23,9 @@ def transform(
     batch: Batch, name: str, dimensions: Triple | None = None, move_by: Triple | None = None, **pose: Any
 ) -> None:
     obj = batch.object(name)
-    space.demand_still(obj, *pose, *(["scale"] if dimensions else []), *(["location"] if move_by else []))
+    paths = [*pose, *(["scale"] if dimensions else []), *(["location"] if move_by else [])]
+    space.demand_still(obj, *paths)
+    space.demand_own(obj, *paths)
     set_pose(obj, **pose)
     if move_by:
         obj.location += Vector(move_by)
@@ -128,11 +130,12 @@ def repeat(
     spacing: Triple = (0, 0, 0),
     center: Triple = (0, 0, 0),
     prefix: str | None = None,
+    with_children: bool | None = None,
 ) -> None:
     obj = find("object", name)
     space.demand_still(obj, "location", "rotation")
     local, world = space.parent_space(batch, obj).inverted_safe(), space.world_matrix(batch, obj)
-    homes, taken = obj.users_collection, set(bpy.data.objects.keys())
+    family, taken = family_of(batch, obj, with_children, count * rows), set(bpy.data.objects.keys())
     for index in range(1, count * rows):
         copy_name = f"{prefix or name}_{index + 1}"
         if copy_name in taken:
@@ -146,4 +149,4 @@ def repeat(
         else:
             steps = (index,) * 3 if pattern == "row" else (index % count, index // count, 0)
             step = Matrix.Translation(Vector(steps) * Vector(spacing))
-        copy_object(batch, obj, copy_name, homes).matrix_basis = local @ step @ world
+        copy_family(batch, family, copy_name)[0].matrix_basis = local @ step @ world

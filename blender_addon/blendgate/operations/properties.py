@@ -157,6 +157,11 @@ def set_path(root: Any, path: str, value: Any, references: bool = False) -> tupl
     return owner, f'["{step[2]}"]', -1
 
 
+def full_path(owner: Any, name: str) -> str:
+    """From its data-block, as a curve names it."""
+    return name if name.startswith("[") and owner == owner.id_data else str(owner.path_from_id(name))
+
+
 def member(members: Any, name: str, what: str) -> Any:
     """A modifier or constraint, by its name or by its type if only one has that."""
     of_type = [each for each in members if each.type == name.upper()]

@@ -9,7 +9,7 @@ from ..errors import Fault, quoted
 from . import meshes
 from .batch import Batch, Triple, find, given, operation, own_data
 from .modifiers import apply_modifier
-from .organising import delete_object
+from .organising import delete_object, reparent
 
 
 @operation
@@ -130,7 +130,8 @@ def join(batch: Batch, name: str, objects: Sequence[str]) -> None:
         for modifier in list(other.modifiers):
             apply_modifier(batch, other, modifier)
         for child in batch.family.children(other):
-            batch.reach("object", child)
+            holds_joined = child == obj or obj in batch.family.descendants(child)
+            reparent(batch, batch.reach("object", child), None if holds_joined else obj, keep_transform=True)
     if others:
         batch.run_operator(bpy.ops.object.join, obj, others)
         batch.family.forget()

@@ -8,11 +8,18 @@ from mathutils.bvhtree import BVHTree
 
 from .. import compat
 from ..errors import Fault, quoted
-from ..framing import moved
+from ..framing import facing, moved
 from ..temporary import Temporary, depsgraph
 from .batch import Batch, find, set_rotation
 
 _SURFACES = {"MESH", "CURVE", "SURFACE", "FONT", "META"}
+_REPLACED_BY = {
+    "TRACK_TO": ("rotation",),
+    "COPY_ROTATION": ("rotation",),
+    "COPY_LOCATION": ("location",),
+    "COPY_SCALE": ("scale",),
+    "COPY_TRANSFORMS": ("location", "rotation", "scale"),
+}
 
 
 def _evaluated(batch: Batch, obj: Any, temporary: Temporary) -> Any:
@@ -35,16 +42,36 @@ def world_matrix(batch: Batch, obj: Any) -> Matrix:
     return parent_space(batch, obj) @ obj.matrix_basis
 
 
-def demand_still(obj: Any, *paths: str) -> None:
+def animated(block: Any, *paths: str, index: int = -1) -> str | None:
+    """The first of these values that keys or a driver set."""
+    animation = getattr(block, "animation_data", None)
+    curves = (curve for curve in [*compat.fcurves(block), *animation.drivers] if not curve.mute) if animation else ()
+    found = (curve for curve in curves if curve.data_path.startswith(paths) and index in (-1, curve.array_index))
+    return next((curve.data_path for curve in found), None)
+
+
+def demand_still(block: Any, *paths: str, index: int = -1) -> None:
     """An animated value is overwritten at the next evaluation, so setting it would do nothing."""
-    curves = [*compat.fcurves(obj), *obj.animation_data.drivers] if obj.animation_data else ()
-    for curve in curves:
-        if not curve.mute and curve.data_path.startswith(paths):
-            raise Fault(f"{curve.data_path} of {quoted(obj.name)} is animated; use keyframes, or clear_animation first")
+    if path := animated(block, *paths, index=index):
+        raise Fault(f"{path} of {quoted(block.name)} is animated; use keyframes, or clear_animation first")
+
+
+def demand_own(obj: Any, *paths: str) -> None:
+    """Setting a value does nothing either if a constraint replaces the whole of it."""
+    for each in obj.constraints:
+        replaced = [path for path in paths if path in _REPLACED_BY.get(each.type, ())]
+        is_whole = all(getattr(each, f"use_{axis}", True) for axis in "xyz") and not getattr(each, "use_offset", False)
+        is_whole = is_whole and each.influence == 1 and getattr(each, "mix_mode", "REPLACE") == "REPLACE"
+        if replaced and is_whole and each.enabled and each.target:
+            raise Fault(
+                f"the constraint {quoted(each.name)} sets the {replaced[0]} of {quoted(obj.name)}; "
+                "change its target, or remove_constraint first"
+            )
 
 
 def shift(batch: Batch, obj: Any, by: Any) -> None:
     demand_still(obj, "location")
+    demand_own(obj, "location")
     obj.location += parent_space(batch, obj).to_3x3().inverted_safe() @ Vector(by)
 
 
@@ -123,5 +150,5 @@ def aim(batch: Batch, obj: Any, target: Any) -> None:
     direction = Vector(point) - world_matrix(batch, obj).translation
     if direction.length < 1e-9:
         raise Fault(f"{quoted(obj.name)} is at its target, so there is no way to face")
-    axes = ("-Z", "Y") if obj.type in ("CAMERA", "LIGHT") else ("-Y", "Z")
-    turn(batch, obj, direction.to_track_quat(*axes))
+    demand_own(obj, "rotation")
+    turn(batch, obj, facing(-direction) if obj.type in ("CAMERA", "LIGHT") else direction.to_track_quat("-Y", "Z"))

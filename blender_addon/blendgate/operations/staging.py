@@ -9,7 +9,7 @@ import bpy
 from .. import compat
 from ..compat import fitting
 from ..errors import Fault, quoted
-from ..principled import rgba
+from ..principled import leading_to, rgba
 from . import properties, space
 from .batch import Batch, find, given, operation
 
@@ -114,8 +114,8 @@ def set_camera(batch: Batch, name: str) -> None:
     batch.reach("scene", batch.scene).camera = camera
 
 
-def background_of(batch: Batch) -> Any:
-    """The Background node of a world that is this scene's alone."""
+def background_of(batch: Batch, replace: bool = True) -> Any:
+    """The Background node of a world that is this scene's alone. With `replace`, it is all that the world shows."""
     scene = batch.reach("scene", batch.scene)
     if scene.world is None:
         scene.world = bpy.data.worlds.new(fitting(f"{scene.name}_World"))
@@ -124,7 +124,13 @@ def background_of(batch: Batch) -> Any:
         scene.world.name = fitting(f"{scene.name}_World")
     tree = compat.node_tree(scene.world)
     output = tree.get_output_node("ALL") or tree.nodes.new("ShaderNodeOutputWorld")
-    shown = [link.from_node for link in output.inputs["Surface"].links if link.from_node.type == "BACKGROUND"]
+    nodes = leading_to(output)
+    shown = [node for node in (nodes[:1] if replace else nodes) if node.type == "BACKGROUND"]
+    if nodes and not replace and len(shown) != 1:
+        raise Fault(
+            f"the world {quoted(scene.world.name)} has {len(shown)} Background nodes; "
+            "use set_property on the node that is meant, or give a color or a sky to replace them"
+        )
     background = shown[0] if shown else tree.nodes.new("ShaderNodeBackground")
     if not shown:
         tree.links.new(background.outputs[0], output.inputs["Surface"])
@@ -150,7 +156,7 @@ def world(
     sky: dict[str, float] | None = None,
     strength: float | None = None,
 ) -> None:
-    background = background_of(batch)
+    background = background_of(batch, replace=bool(color) or sky is not None)
     if color:
         feed(background, None)
         background.inputs["Color"].default_value = rgba(color)

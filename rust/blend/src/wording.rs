@@ -164,6 +164,9 @@ fn phrase(kind: Kind, field: &Field, reshaped: bool) -> Option<String> {
         }
         (Kind::Object, "scale", _) => return Some(format!("scaled: {}", axes(field, 1.0, ""))),
         (_, "totcol" | "matbits" | "len_wchar" | "strinfo" | "totedge" | "totloop", _) => return None,
+        (Kind::Object, "parentinv", _) => return Some("offset from its parent changed".into()),
+        (Kind::Material, "r" | "g" | "b", _) => return Some("viewport colour changed".into()),
+        (_, "adt", _) => "animation".into(),
         (Kind::Curve, shape, _) if shape == "len" || shape.starts_with("strinfo") => return None,
         (Kind::Mesh, "attributes[]" | "poly_offset_indices", _) if reshaped => return None,
         (Kind::Mesh, "attributes[]", ["position"]) => return Some("vertices moved".into()),
@@ -196,7 +199,12 @@ fn phrase(kind: Kind, field: &Field, reshaped: bool) -> Option<String> {
 
 fn axes(field: &Field, factor: f64, unit: &str) -> String {
     let component = |side: &Json, axis: usize| json!(side[axis].as_f64().unwrap_or_default() * factor);
-    let moved = (0..3).filter(|axis| field.before[axis] != field.after[axis]);
+    let step = |axis: usize| {
+        (field.after[axis].as_f64().unwrap_or_default() - field.before[axis].as_f64().unwrap_or_default()).abs()
+    };
+    // Beside a real step, what rounding did to the other axes is noise.
+    let noise = (0..3).map(step).fold(0.0, f64::max) * 1e-6;
+    let moved = (0..3).filter(|axis| field.before[axis] != field.after[axis] && step(*axis) >= noise);
     let said = moved.map(|axis| {
         format!(
             "{} {}{unit}",

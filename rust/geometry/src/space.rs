@@ -138,7 +138,8 @@ impl Space for Layout {
         self.surface_bounds(object).map(|bounds| bounds.extents().as_dvec3().to_array())
     }
 
-    fn faces(&self, object: &str) -> u64 {
-        self.by_name.get(object).map_or(0, |body| self.parts_of(*body).map(|part| part.shape.counts.faces).sum())
+    fn faces(&self, objects: &[&str]) -> u64 {
+        let bodies: FxHashSet<_> = objects.iter().flat_map(|name| self.surface(name)).map(|part| part.body).collect();
+        bodies.into_iter().flat_map(|body| self.parts_of(body)).map(|part| part.shape.counts.faces).sum()
     }
 }

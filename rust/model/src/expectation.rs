@@ -110,7 +110,8 @@ pub trait Space {
     fn in_frame(&self, object: &str) -> Option<(bool, bool)>;
     /// The size of its box in the world.
     fn extent(&self, object: &str) -> Option<[f64; 3]>;
-    fn faces(&self, object: &str) -> u64;
+    /// What two of the objects stand for counts once.
+    fn faces(&self, objects: &[&str]) -> u64;
 }
 
 /// Some objects of a scene, to measure others against. An object is never measured against itself.
@@ -260,8 +261,8 @@ impl Assertion {
             }),
             Self::FaceBudget { object, max } => {
                 object.iter().try_for_each(|object| scene.each(object, |_| Ok(String::new())).map(drop))?;
-                let faces: u64 =
-                    scene.matching(&everything(object)).iter().map(|object| space.faces(&object.name)).sum();
+                let names: Vec<_> = scene.matching(&everything(object)).iter().map(|object| &*object.name).collect();
+                let faces = space.faces(&names);
                 judged(faces <= u64::from(*max), wording::count(faces, "face"))
             }
             Self::NoProblems { object, code } => {

@@ -18,6 +18,8 @@ fields! {
         pose: Pose,
         /// Shares the data instead.
         linked: Option<bool>,
+        /// Copies all below it too. By default only for an empty, such as an imported model.
+        with_children: Option<bool>,
     }
 
     /// Deletes an object. Its children stay where they are.
@@ -64,6 +66,8 @@ fields! {
         collection: Option<Name>,
         viewport: Option<bool>,
         render: Option<bool>,
+        /// All below it too. By default only for an empty, such as an imported model.
+        with_children: Option<bool>,
     }
 
     /// Sets a custom property on an object or, with no value, removes it.

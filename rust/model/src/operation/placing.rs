@@ -78,6 +78,8 @@ fields! {
         center: Option<Vector>,
         /// Names the copies in place of `name`.
         prefix: Option<Name>,
+        /// Copies all below it too. By default only for an empty, such as an imported model.
+        with_children: Option<bool>,
     }
 }
 

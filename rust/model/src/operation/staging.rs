@@ -104,6 +104,7 @@ fields! {
 
     /// Sets how the scene renders. What is left out stays.
     RenderSettings {
+        /// Giving a size also sets the resolution percentage to 100.
         #[schemars(range(min = 4, max = 65536))]
         width: Option<u32>,
         #[schemars(range(min = 4, max = 65536))]

@@ -1,0 +1,65 @@
+"""Copies of an object, alone or with all that is below it."""
+
+from typing import Any
+
+from ..compat import fitting
+from ..errors import Fault, quoted
+from . import space
+from .batch import Batch, demand_free, find, operation, set_pose
+from .organising import all_collections
+
+_MAX_COPIES = 100_000
+
+# Each object, a parent before its children, with the collections that its copies join.
+Family = dict[Any, list[Any]]
+
+
+def family_of(batch: Batch, obj: Any, with_children: bool | None, times: int = 1) -> Family:
+    family: Family = {each: [] for each in batch.family.meant_by(obj, with_children)}
+    if len(family) * times > _MAX_COPIES:
+        raise Fault(f"with its children, {quoted(obj.name)} would make over {_MAX_COPIES} objects; use fewer copies")
+    if len(family) == 1:
+        family[obj] = [home for home in obj.users_collection if not home.library]
+    for home in all_collections() if len(family) > 1 else ():
+        for each in () if home.library else family.keys() & home.objects:
+            family[each].append(home)
+    return family
+
+
+def copy_family(batch: Batch, family: Family, name: str) -> list[Any]:
+    """The copies share their data with the originals, and refer to one another as those do."""
+    copies = {obj: obj.copy() for obj in family}
+    for number, (obj, copy) in enumerate(copies.items()):
+        copy.name = fitting(f"{name}_{obj.name}") if number else name
+        if number:
+            inverse, copy.parent = copy.matrix_parent_inverse.copy(), copies[obj.parent]
+            copy.matrix_parent_inverse = inverse
+            batch.brought.add(f"object:{copy.name_full}")
+        for parts, field in ((copy.modifiers, "object"), (copy.constraints, "target")):
+            for part in parts:
+                if getattr(part, field, None) in copies:
+                    setattr(part, field, copies[getattr(part, field)])
+        batch.family.note(copy)
+        for home in family[obj] or [batch.scene.collection]:
+            home.objects.link(copy)
+    return list(copies.values())
+
+
+@operation
+def duplicate(
+    batch: Batch, name: str, new_name: str, linked: bool = False, with_children: bool | None = None, **pose: Any
+) -> None:
+    obj = find("object", name)
+    demand_free("object", new_name)
+    space.demand_still(obj, *pose)
+    copies = copy_family(batch, family_of(batch, obj, with_children), new_name)
+    own: dict[Any, Any] = {}
+    for copy in () if linked else copies:
+        if copy.data is not None and copy.data not in own:
+            own[copy.data] = copy.data.copy()
+            own[copy.data].name = copy.name
+        if copy.data is not None:
+            copy.data = own[copy.data]
+        if copy.animation_data and copy.animation_data.action:
+            copy.animation_data.action = copy.animation_data.action.copy()
+    set_pose(copies[0], **pose)
