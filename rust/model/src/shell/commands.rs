@@ -33,6 +33,12 @@ fn is_in(list: &str, word: &str) -> bool {
     list.split_whitespace().any(|known| known == word)
 }
 
+/// Short flags may be written together, as in `-uo`.
+fn gives(word: &str, flag: &str) -> bool {
+    let letters = word.strip_prefix('-').filter(|letters| !letters.starts_with('-'));
+    word.starts_with(flag) || (flag.len() == 2 && letters.is_some_and(|letters| letters.contains(&flag[1..])))
+}
+
 pub struct Judge<'a> {
     pub ground: &'a dyn Ground,
     pub folder: PathBuf,
@@ -96,7 +102,7 @@ impl Judge<'_> {
         let Some((program, arguments)) = words.split_first() else { return };
         let name = program.rsplit(['/', '\\']).next().unwrap_or_default().trim_end_matches(".exe").to_lowercase();
         let operands: Vec<_> = arguments.iter().filter(|word| !word.starts_with('-')).map(String::as_str).collect();
-        let has = |flags: &[&str]| arguments.iter().any(|word| flags.iter().any(|flag| word.starts_with(flag)));
+        let has = |flags: &[&str]| arguments.iter().any(|word| flags.iter().any(|flag| gives(word, flag)));
         arguments.iter().for_each(|word| self.read(word));
         let is_system = !program.contains('/')
             || ["/bin/", "/usr/bin/"].iter().any(|folder| program.strip_prefix(folder) == Some(&name));
@@ -108,7 +114,8 @@ impl Judge<'_> {
             "eval" => self.script(&arguments.join(" ")),
             _ if is_in(WRAPPERS, &name) => self.wrapped(&name, arguments),
             _ if is_in(SHELLS, &name)
-                && let Some(at) = arguments.iter().position(|word| word.starts_with('-') && word.ends_with('c')) =>
+                && let Some(at) =
+                    arguments.iter().take_while(|word| word.starts_with('-')).position(|word| gives(word, "-c")) =>
             {
                 self.script(arguments.get(at + 1).map_or("", String::as_str));
             }
