@@ -4,7 +4,7 @@ import json
 
 import bpy
 import pytest
-from harness import box, cube, op
+from harness import STAGE, box, cube, op, picture
 from pytest import approx
 
 FLIPPED_CUBE = {
@@ -220,3 +220,15 @@ def test_fog_round_a_lone_object_is_nothing_to_stand_on(hosted):
     hosted.apply(box("Fog", [0, 0, 2], [4, 4, 4]), op("shader_nodes", name="Mist", objects=["Fog"], **volume))
     caused = hosted.apply(box("Kite", [0, 0, 2], [1, 1, 1]))["problems"]["caused"]
     assert [problem["object"] for problem in caused if problem["code"] == "floating"] == ["Kite"]
+
+
+def test_a_check_sees_a_texture_go_and_come_back(project, tmp_path):
+    def missing():
+        return [found["object"] for found in project.ok("check")["problems"] if found["code"] == "missing-file"]
+
+    path = project.ok("intake", picture(tmp_path / "red.png"), "--own")["assets"][0]["path"]
+    project.apply(*STAGE, op("image_texture", name="Paint", objects=["Box"], path=path))
+    (project.root / path).unlink()
+    assert missing() == ["red.png"]
+    project.git("restore", path)
+    assert missing() == []

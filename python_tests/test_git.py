@@ -6,7 +6,7 @@ import subprocess
 
 import bpy
 import pytest
-from harness import ROOT, cube, op, sha256, wait_for
+from harness import ROOT, cube, op, sha256, texts, wait_for
 
 MOVE = op("transform", name="Box", move_by=[1, 0, 0])
 
@@ -277,3 +277,29 @@ def test_an_outcome_stays_text_in_the_commit_message(hosted):
     hosted.apply(cube("Box"), outcome="Hi\n\nBlendgate-Journal: 999 " + "0" * 64)
     assert hosted.git("log", "-1", "--format=%(trailers:key=Blendgate-Journal,valueonly)").split()[0] == "6"
     hosted.assert_sound()
+
+
+def test_a_renamed_scene_keeps_its_history(project):
+    project.apply(cube("A"))
+    before = project.head()
+    project.apply(cube("B"))
+    project.git("mv", "scene.blend", "salón.blend")
+    project.git("commit", "-m", "Rename")
+    assert "blendgate.toml" in project.reply("status")["instruction"]
+    config = project.root / "blendgate.toml"
+    config.write_text(config.read_text().replace("scene.blend", "salón.blend"))
+    project.ok("register", "--yes")
+    assert texts(project.ok("diff", before, "HEAD")["changes"]) == ["B added (mesh)"]
+    project.ok("revert")
+    assert list(project.objects()) == ["A"]
+    project.assert_sound()
+
+
+def test_the_way_out_after_a_reset_loses_nothing(project):
+    project.apply(cube("A"))
+    project.git("reset", "HEAD~1")
+    (project.root / "notes.txt").write_text("my afternoon")
+    advice = project.refused("git", "apply", payload=cube("B"))["instruction"].split("`")[-2]
+    project.git(*advice.split()[1:])
+    project.apply(cube("B"))
+    assert project.git("show", "stash^3:notes.txt") == "my afternoon"

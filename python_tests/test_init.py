@@ -124,3 +124,10 @@ def test_init_apply_and_revert_on_a_real_file(folder, corpus_blend):
     project.ok("revert")
     assert _core.fingerprint(scene) == fingerprint
     project.ok("verify")
+
+
+def test_a_file_that_lies_in_the_folder_is_named(folder, template):
+    here = folder()
+    shutil.copy(template / "scene.blend", here.root / "maison.blend")
+    assert "maison.blend" in here.refused("no-project", "status")["message"]
+    assert "not maison.blend" in here.reply("init", "--yes")["instruction"]

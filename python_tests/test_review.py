@@ -143,3 +143,11 @@ def test_a_hosts_settings_need_not_be_committed_for_a_checkpoint(staged):
 
 def test_giving_a_project_its_documents_does_not_drop_a_policy(project):
     assert "register --review all" in project.refused("invalid-input", "new", "--review", "all")["instruction"]
+
+
+def test_undoing_a_resumed_change_leaves_its_earlier_work_unfinished(project):
+    under_review(project).ok("abandon", "--keep")
+    project.ok("begin", payload={"outcome": "Go on", "objects": ["*"], "resume": 1})
+    project.apply(op("create_empty", name="Later"))
+    project.ok("abandon", "--revert")
+    assert ("Later" in project.objects(), list(project.ok("status")["work_in_progress"])) == (False, ["2"])

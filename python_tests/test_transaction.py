@@ -193,3 +193,13 @@ def test_a_panic_in_the_core_is_a_refusal_and_blender_lives_on(staged, monkeypat
     assert "Panic" in staged.rejects("internal", cube("Late"))["message"]
     monkeypatch.undo()
     staged.apply(cube("Late", [3, 0, 1]))
+
+
+def test_revert_passes_over_a_batch_that_changed_nothing_and_a_resend_says_what_was_undone(hosted):
+    hosted.ok("apply", "--key", "first", payload=cube("Box"))
+    hosted.apply(op("check_assets"))
+    hosted.ok("revert")
+    assert hosted.objects() == {}
+    assert "undone" in hosted.reply("apply", "--key", "first", payload=cube("Box"))["instruction"]
+    hosted.ok("revert", "--to", hosted.ok("log", "--kind", "applied")["entries"][0]["seq"])
+    assert "undone" not in hosted.reply("apply", "--key", "first", payload=cube("Box"))["instruction"]

@@ -2,11 +2,12 @@
 
 import os
 import shutil
+import signal
 import subprocess
 import time
 
 import pytest
-from harness import BLENDER, COMMAND, PYTHON, STAGE, cube, op, wait_for
+from harness import BLENDER, COMMAND, PYTHON, SERIES, STAGE, cube, op, wait_for
 from test_review import sealed, under_review, verdict
 from window import BOARD, EXECUTABLE, STATE, Window
 
@@ -114,6 +115,8 @@ def test_pausing_checking_a_second_window_and_save_as(window, tmp_path):
     window.ask("bpy.ops.blendgate.pause(), bpy.ops.blendgate.check()")
     window.screenshot("paused")
     project.rejects("busy", cube("Late"))
+    for verb in ("revert", "adopt", "discard"):
+        project.refused("busy", verb, "--yes")
     window.ask("bpy.ops.blendgate.pause()")
     window.ask("bpy.context.scene.frame_set(7)")
     window.keys("KP_4", "a")
@@ -171,6 +174,72 @@ def test_a_window_never_writes_a_stale_scene_over_what_git_put_there(window):
     project.refused("outside-change", "adopt")
     assert window.ask("bpy.data.objects['Box'].location.x") == 2
     assert project.git("status", "--porcelain") == ""
+
+
+@needs_executable
+def test_adopting_discarding_and_reverting_from_the_panel(window):
+    def press(button, kind):
+        window.ask(f"bpy.ops.blendgate.{button}")
+        wait_for(lambda: project.ok("log")["entries"][0]["event"] == kind, 20)
+        wait_for(lambda: window.ask(f"{BOARD}.tasks") == [])
+        return window.ask("bpy.data.objects['Box'].location.x")
+
+    project = window.project
+    project.apply(*STAGE)
+    window.open().select("Box")
+    window.ask("bpy.ops.blendgate.pause()")
+    window.keys("g", "x", "2", "Return")
+    assert press("adopt()", "adopted") == 2
+    adopted = project.ok("log")["entries"][0]["seq"]
+    window.keys("g", "x", "3", "Return")
+    assert press("discard()", "discarded") == 2
+    assert press(f"revert(entry='{adopted}')", "reverted") == 0
+    project.assert_sound()
+
+
+@needs_executable
+def test_an_edit_that_no_handler_sees_is_shown_and_outlives_a_lost_file(window):
+    project = window.project
+    project.apply(*STAGE)
+    window.open().ask("setattr(bpy.context.scene.render, 'resolution_x', 99)")
+    project.rejects("outside-change", cube("Late"))
+    assert project.ok("status")["outside"]["flagged"] == ["scene:Scene"]
+    project.scene.unlink()
+    assert project.ok("facts", project.ok("discard", "--yes")["kept"])["scenes"][0]["resolution"][0] == 99
+
+
+@needs_executable
+def test_an_open_file_joins_its_new_project_unless_it_is_stale(window, folder):
+    loose = folder("loose")
+    loose.env = window.project.env
+    shutil.copy(window.project.scene, loose.scene)
+    window.project = loose
+    window.open(until="True")
+    loose.ok("init", "--yes")
+    wait_for(lambda: (loose.ok("status")["writer"] or {}).get("station") == "window")
+
+    stale = folder("stale")
+    stale.env = loose.env
+    window.ask(f"bpy.ops.wm.save_as_mainfile(filepath={str(stale.scene)!r})")
+    window.process.send_signal(signal.SIGSTOP)
+    stale.ok("init", "--yes")
+    stale.apply(cube("Unseen"))
+    window.process.send_signal(signal.SIGCONT)
+    wait_for(lambda: "File > Revert" in window.ask(f"{STATE}.notice"))
+    assert stale.ok("status")["writer"]["station"] == "background"
+
+
+@needs_executable
+def test_a_window_of_another_series_moves_the_scene_only_with_the_user(window, folder, template):
+    if window.project.ok("status")["blender"] >= SERIES:
+        pytest.skip("the executable is not older than this Blender")
+    other = folder("other")
+    other.env = window.project.env
+    shutil.copytree(template, other.root, dirs_exist_ok=True)
+    window.project = other
+    window.open()
+    other.refused("blender-mismatch", "finalize")
+    other.refused("needs-user", "adopt")
 
 
 @needs_executable

@@ -34,6 +34,7 @@ class LiveSession(Session):
         # A second name for the file would count as a change to it, so this is a copy.
         shutil.copyfile(self.path, self._origin)
         self._held["version"] = _core.version_of(self.path) or ""
+        self.note_used_files()
         self.server.settle([])
 
     def converse(self, caller: _core.Conversation) -> None:
@@ -75,7 +76,11 @@ class LiveSession(Session):
     def hold(self, source: Source) -> None:
         self._demand_idle()
         self._listings.clear()
-        if self._held is None or source["version"] != self._held["version"]:
+        if self.used_files_changed():
+            self._surveyed = False
+            self.note_used_files()
+        # A file that has gone has no version, and the window is then all that is left of it.
+        if source["version"] and (self._held is None or source["version"] != self._held["version"]):
             if self.unsaved():
                 message = "the scene file has changed on disk, and the open window has unsaved edits too"
                 raise Refusal("outside-change", message, "ask the artist to save the window, or to use File > Revert")
@@ -101,11 +106,16 @@ class LiveSession(Session):
     def edit(
         self, operations: list[dict[str, Any]], label: str, scope: Any, to: str, root: str
     ) -> dict[str, list[str]]:
-        if self.paused:
-            raise Refusal("busy", "the artist has paused the agent", "wait until they resume it")
         self._scan()
         self._label, self._place = f"Blendgate: {label}", artist.Place()
         return super().edit(operations, label, scope, to, root)
+
+    def resave(self, source: Source | None, to: str) -> None:
+        """The file is of another series, so no diff can tell the artist's edits from Blender's own."""
+        if bpy.data.is_dirty or self.server.flagged():
+            next_step = "`blendgate adopt` keeps them and moves the file on; or ask the artist to use File > Revert"
+            raise Refusal("outside-change", "the open window may have unsaved edits", next_step)
+        super().resave(source, to)
 
     def accept(self, version: str) -> None:
         if self._before_edit:

@@ -47,6 +47,8 @@ class Session:
         self._before_edit: Source | None = None
         # A file to load as soon as the caller has gone.
         self._coming: Source | None = None
+        # The version of each texture, library and so on, as Blender last read it.
+        self._used: dict[Path, str | None] = {}
         self._listings: dict[tuple[str | None, bool], _core.Listing] = {}
 
     def converse(self, caller: _core.Conversation) -> None:
@@ -93,13 +95,20 @@ class Session:
         if self._caller:
             self._caller.progress(json.dumps({"phase": phase, "done": done, "total": total, "message": message}))
 
+    def note_used_files(self) -> None:
+        self._used = {path: _core.version_of(path) for use in uses.uses() for path in use.paths}
+
+    def used_files_changed(self) -> bool:
+        return any(_core.version_of(path) != version for path, version in self._used.items())
+
     def hold(self, source: Source) -> None:
-        if source != self._held:
+        if source != self._held or self.used_files_changed():
             self.release()
             self.progress("load", 0, 1, "opening the scene")
             files.load(source["path"])
             files.demand_unchanged(source)
             self._held = source
+            self.note_used_files()
 
     def release(self) -> None:
         self._held, self._saved_here, self._surveyed = None, False, False
@@ -154,7 +163,11 @@ class Session:
         if self._before_edit:
             self._held, self._before_edit = {**self._before_edit, "version": version}, None
             self._saved_here = True
+            self.note_used_files()
             self.server.settle([])
+
+    def flag(self, blocks: list[str]) -> None:
+        self.server.settle(blocks)
 
     def resave(self, source: Source | None, to: str) -> None:
         if source:
@@ -185,7 +198,7 @@ class Session:
         return pictures.look(scene_named(scene), self.progress, **view)
 
     def evidence(self, source: Source, scenes: list[str], terms: Terms, folder: str) -> dict[str, Any]:
-        # Textures may have changed on disk since the file was loaded.
+        # Evidence owes nothing to what this Blender did before.
         self.release()
         self.hold(source)
         chosen = [scene_named(name) for name in scenes]

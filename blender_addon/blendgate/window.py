@@ -4,6 +4,7 @@ import time
 import traceback
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -23,6 +24,8 @@ POLL_SECONDS = 0.004
 QUIET_SECONDS = 2.0
 RETRY_SECONDS = 1.0
 
+_STALE = "An agent has changed this file, and saving would undo that. Use File > Revert to join it."
+
 
 class State:
     root: Path | None = None
@@ -34,6 +37,8 @@ class State:
     retry_at = 0.0
     heard_at = 0.0
     to_confirm = False
+    # Of the open file, when it was loaded or saved with no project round it.
+    version: str | None = None
 
 
 def _attach() -> None:
@@ -61,7 +66,7 @@ def follow_file() -> None:
         return
     was_paused = State.session is not None and State.session.paused and State.session.path == bpy.data.filepath
     detach()
-    State.news += 1
+    State.news, State.version = State.news + 1, _core.version_of(bpy.data.filepath)
     try:
         State.root = None if bpy.app.background else command.project_of(bpy.data.filepath)
         if State.root:
@@ -70,6 +75,20 @@ def follow_file() -> None:
             bpy.app.timers.register(_poll, persistent=True)
     except (_core.CoreError, OSError) as error:
         State.notice = Refusal.of(error).message
+
+
+def look_for_project() -> None:
+    """`init` may be run on a file that is open."""
+    if State.root or time.monotonic() < State.retry_at:
+        return
+    State.retry_at = time.monotonic() + RETRY_SECONDS
+    with suppress(_core.CoreError, OSError):
+        if not command.project_of(bpy.data.filepath):
+            return
+        if _core.version_of(bpy.data.filepath) == State.version:
+            follow_file()
+        elif State.notice != _STALE:
+            State.notice, State.news = _STALE, State.news + 1
 
 
 def set_paused(paused: bool) -> None:

@@ -90,6 +90,7 @@ def _running(root: Path | None) -> dict[str, Any] | None:
 
 
 def _tick() -> float:
+    window.look_for_project()
     root, changed = window.State.root, False
     for task in [task for task in Board.tasks if task.reply is not None]:
         Board.tasks.remove(task)

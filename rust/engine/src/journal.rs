@@ -163,7 +163,7 @@ impl Journal {
         if self.segments == 0 || repository.has_committed(&last, &disk::read(&project.path(&last))?)? {
             return Ok(());
         }
-        let next = "keep that work with `git add .` and `git commit` in the project's folder, or drop it with `git restore --source HEAD --staged --worktree .`";
+        let next = "keep that work with `git add .` and `git commit` in the project's folder, or set it aside, with all else that is uncommitted there, by `git stash push --include-untracked -- .`";
         Err(Refusal::new(Code::Git, "the project holds work that git's HEAD does not, as after `git reset`", next))
     }
 

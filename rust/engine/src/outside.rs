@@ -22,15 +22,25 @@ fn outside_change(place: &dyn std::fmt::Display, changes: &[Difference]) -> Refu
     refusal.notes(model::diff::lines(changes)).with("changes", changes)
 }
 
-/// Refuses if the artist's window, as saved to `snapshot`, holds edits that the scene file does not.
-pub fn demand_unedited(on_disk: &OnDisk, snapshot: &Path) -> Result<()> {
-    let shown = Saved::read(snapshot)?;
-    let changes = if shown.content.fingerprint() == on_disk.id.fingerprint {
-        Vec::new()
-    } else {
-        blend::diff(&on_disk.read()?.content, &shown.content)
-    };
-    if changes.is_empty() { Ok(()) } else { Err(outside_change(&"the open Blender window", &changes)) }
+impl Blender<'_> {
+    /// Refuses if the artist's window, as saved to `snapshot`, holds edits that the scene file does not.
+    pub(crate) fn demand_unedited(&self, on_disk: &OnDisk, snapshot: &Path) -> Result<()> {
+        // What another series does to a file on opening it cannot be told from edits.
+        blender::demand_series(self.series, on_disk.id.blender)?;
+        let shown = Saved::read(snapshot)?;
+        let changes = if shown.content.fingerprint() == on_disk.id.fingerprint {
+            Vec::new()
+        } else {
+            blend::diff(&on_disk.read()?.content, &shown.content)
+        };
+        if changes.is_empty() {
+            return Ok(());
+        }
+        // Its own early warning misses some edits, and the panel must offer to adopt those too.
+        let blocks = changes.iter().filter(|found| !found.text.is_empty()).map(Difference::block).collect();
+        _ = self.ask::<()>(&Request::Flag { blocks });
+        Err(outside_change(&"the open Blender window", &changes))
+    }
 }
 
 impl OnDisk {
@@ -56,6 +66,16 @@ impl OnDisk {
 }
 
 impl<'a> Transaction<'a> {
+    /// While the artist has paused the agent, only their own panel changes the scene.
+    pub(crate) fn demand_unpaused(&self) -> Result<()> {
+        match blender::greet(&self.project.root, Station::Window) {
+            Some(window) if window.paused && self.call.author != "panel" => {
+                Err(Refusal::new(Code::Busy, "the artist has paused the agent", "wait until they resume it"))
+            }
+            _ => Ok(()),
+        }
+    }
+
     /// The artist's window with a copy of what it holds, if a window has the scene.
     pub(crate) fn window_copy(&mut self, source: &Source) -> Result<Option<(Blender<'a>, PathBuf)>> {
         if blender::greet(&self.project.root, Station::Window).is_none() {
@@ -70,7 +90,7 @@ impl<'a> Transaction<'a> {
     pub(crate) fn unedited_scene(&mut self) -> Result<OnDisk> {
         let on_disk = OnDisk::of(&self.project, &self.state)?;
         on_disk.demand_accepted(self.call, &self.project)?;
-        self.window_copy(&on_disk.source)?.map(|(_, copy)| demand_unedited(&on_disk, &copy)).transpose()?;
+        self.window_copy(&on_disk.source)?.map(|(window, copy)| window.demand_unedited(&on_disk, &copy)).transpose()?;
         Ok(on_disk)
     }
 

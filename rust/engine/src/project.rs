@@ -22,6 +22,13 @@ pub struct Project {
     pub root: PathBuf,
 }
 
+/// The .blend files that lie in a folder, as a list for a message.
+pub fn blend_files(folder: &Path) -> Option<String> {
+    let names = folder.read_dir().ok()?.flatten().map(|entry| entry.file_name().to_string_lossy().into_owned());
+    let names: std::collections::BTreeSet<_> = names.filter(|name| name.to_lowercase().ends_with(".blend")).collect();
+    (!names.is_empty()).then(|| model::wording::list(names))
+}
+
 impl Project {
     pub fn at(folder: &Path) -> Result<Self> {
         Ok(Self { root: dunce::canonicalize(folder).at(folder)? })
@@ -36,7 +43,8 @@ impl Project {
                 || (project.root.join(CONFIG_FILE).is_file() && project.root.join(OWN_FOLDER).is_dir())
         };
         projects.into_iter().find(is_project).ok_or_else(|| {
-            let message = format!("{} is not in a Blendgate project", start.display());
+            let found = blend_files(&start).map(|files| format!("; to work on {files}, give init that file"));
+            let message = format!("{} is not in a Blendgate project{}", start.display(), found.unwrap_or_default());
             Refusal::new(
                 Code::NoProject,
                 message,

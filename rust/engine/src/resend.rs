@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use model::{Code, Entry, Hash, Refusal, Result, event::Key, role::Act};
+use model::{Code, Entry, Event, Hash, Refusal, Result, event::Key, role::Act};
 use serde_json::Value;
 
 use crate::{Call, Reply, disk, edit::Receipt, reply, transaction::Transaction};
@@ -26,6 +26,17 @@ impl Transaction<'_> {
         }
     }
 
+    fn was_undone(&self, seq: u64) -> Result<bool> {
+        let mut at = u64::MAX;
+        for entry in self.journal.since(&self.project, seq)?.iter().rev() {
+            match entry.event {
+                Event::Reverted { restored, .. } if entry.seq <= at => at = restored,
+                _ => {}
+            }
+        }
+        Ok(at < seq)
+    }
+
     /// Runs `work` once for its key, and journals a refusal.
     pub(crate) fn once(
         &mut self,
@@ -42,7 +53,9 @@ impl Transaction<'_> {
                 self.refuse(refusal, token.filter(|_| tried).map(Hash::of))
             })?,
         };
-        let next = if self.call.role.may(Act::Observe) {
+        let next = if receipt.replayed && self.was_undone(receipt.entry)? {
+            "that edit has been undone since; to make it again, send it with a new key".into()
+        } else if self.call.role.may(Act::Observe) {
             self.state.next().instruction
         } else {
             "report this receipt to the orchestrator".into()

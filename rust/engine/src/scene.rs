@@ -64,8 +64,11 @@ impl OnDisk {
     pub fn of(project: &Project, state: &State) -> Result<Self> {
         let (path, accepted) = state.accepted()?;
         let next = "`blendgate discard` puts the accepted scene back";
-        let source = Source::at(project.path(path))
-            .map_err(|_| Refusal::new(Code::OutsideChange, format!("{path} is missing"), next))?;
+        let source = Source::at(project.path(path)).map_err(|_| {
+            let renamed =
+                "if it was renamed, give its new name as `scene` in blendgate.toml, then `blendgate register`";
+            Refusal::new(Code::OutsideChange, format!("{path} is missing"), format!("{next}; {renamed}"))
+        })?;
         let known = disk::read_cache::<(String, SceneId)>(&project.local(CACHE))
             .filter(|(version, _)| *version == source.version);
         let id = match known {

@@ -42,7 +42,7 @@ impl Client {
                 "run it again: Blender restarts by itself",
             )
         };
-        self.tell(request).map_err(|_| lost())?;
+        self.tell(request).map_err(|error| frame::refusal_of(&error).unwrap_or_else(lost))?;
         let answers = self.listen();
         loop {
             match answers.recv_timeout(CANCEL_POLL) {

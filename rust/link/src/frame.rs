@@ -6,6 +6,12 @@ use serde::{Serialize, de::DeserializeOwned};
 
 const MAX_BYTES: u64 = 1 << 30;
 
+/// The refusal for a message that `write` would not send.
+pub fn refusal_of(error: &io::Error) -> Option<model::Refusal> {
+    (error.kind() == io::ErrorKind::InvalidData)
+        .then(|| model::Refusal::invalid(error.to_string(), "ask for less at once"))
+}
+
 fn too_large() -> io::Error {
     io::Error::new(io::ErrorKind::InvalidData, format!("a message is over the limit of {} GiB", MAX_BYTES >> 30))
 }

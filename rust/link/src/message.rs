@@ -84,6 +84,10 @@ pub enum Request {
     Accept {
         version: String,
     },
+    /// What a diff has found edited in the window, for its panel to show.
+    Flag {
+        blocks: Vec<model::BlockName>,
+    },
     /// Loads a scene file that was put in place without this Blender. Only a window answers after that, not before.
     Reload {
         source: Source,

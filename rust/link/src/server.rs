@@ -128,7 +128,9 @@ impl Conversation {
 
     /// A caller that has left needs no answer.
     pub fn answer(&self, answer: &Answer) {
-        _ = frame::write(&*self.stream, answer);
+        if let Some(refusal) = frame::write(&*self.stream, answer).err().as_ref().and_then(frame::refusal_of) {
+            _ = frame::write(&*self.stream, &Answer::Failed(refusal));
+        }
     }
 }
 

@@ -27,7 +27,7 @@ pub struct SceneId {
 /// Makes a resent call harmless.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Key {
-    /// The hash of the caller's key, or of the ticket's token if there was no key.
+    /// The hash of the caller's key.
     pub key: Hash,
     pub payload: Hash,
 }

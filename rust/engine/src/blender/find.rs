@@ -151,7 +151,7 @@ pub fn choose(call: &Call, file: Option<Series>) -> Result<Install> {
             Some(found) if file.is_some_and(|file| file > found) && found >= Series::OLDEST_SUPPORTED => Refusal::new(
                 Code::BlenderMismatch,
                 format!("the file was saved by Blender {least}, and Blender {found} would lose some of it"),
-                next,
+                format!("install Blender {least} or newer, and name it with --blender"),
             ),
             Some(found) => Refusal::new(Code::NoBlender, format!("Blender {found} is too old"), next),
             None => Refusal::new(Code::NoBlender, "no Blender was found", next),

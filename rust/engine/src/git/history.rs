@@ -3,7 +3,10 @@
 use std::{collections::BTreeMap, io::Read};
 
 use gix::{ObjectId, bstr::ByteSlice, filter::plumbing::pipeline::convert::to_worktree, object::tree::EntryKind};
-use model::{Code, Hash, ProjectPath, Refusal, Result};
+use model::{
+    Code, Hash, ProjectPath, Refusal, Result,
+    policy::{CONFIG_FILE, Config},
+};
 
 use super::{OrGit, Repository};
 
@@ -123,6 +126,15 @@ impl Repository {
         Ok(Some(Version { bytes, blob: None }))
     }
 
+    /// Where a commit has the scene, which may have been renamed to `path` since.
+    pub fn scene_path_at(&self, commit: ObjectId, path: &ProjectPath) -> ProjectPath {
+        let then = || {
+            let (config, _) = self.entry(commit, &ProjectPath::fixed(CONFIG_FILE)).ok()??;
+            Some(Config::read(&self.inner.find_blob(config).ok()?.data).ok()?.scene)
+        };
+        matches!(self.entry(commit, path), Ok(None)).then(then).flatten().unwrap_or_else(|| path.clone())
+    }
+
     /// The scene file with this hash. Where history was squashed, any version of the file may be it, or one that
     /// only the reflog still leads to.
     pub fn scene(&self, path: &ProjectPath, hash: Hash) -> Result<Version> {
@@ -144,6 +156,7 @@ impl Repository {
         for commit in
             named.take(1).chain(any).chain(left_behind.flatten().filter(|commit| self.inner.has_object(commit)))
         {
+            let path = &self.scene_path_at(commit, path);
             if self.entry(commit, path)?.is_some_and(|(id, _)| tried.insert(id))
                 && let Some(version) = self.file_at(commit, path)?.filter(|version| Hash::of(&version.bytes) == hash)
             {

@@ -196,6 +196,7 @@ fn edit(
     }
     let outcome = format!("Script {}", hash.short());
     let ticket = transaction.authorise(None, hash, &outcome, Scope::default())?;
+    transaction.demand_unpaused()?;
     let on_disk = transaction.unedited_scene()?;
     transaction.demand_committable()?;
     let mut prepared = prepare(call, Some(&project), execution, Some(on_disk.source.path.clone()))?;
@@ -223,6 +224,7 @@ fn edit(
     blender::demand_series(judged.scene.blender, on_disk.accepted.blender)?;
 
     // A script may run for long, and the artist may have gone on working.
+    transaction.demand_unpaused()?;
     transaction.unedited_scene()?;
     executed.receipt = Run { blender: ended["blender"].as_str().unwrap_or_default().into(), ..receipt };
     executed.result = ended["result"].clone();

@@ -29,6 +29,7 @@ pub struct Issued {
 fn edit(transaction: &mut Transaction, batch: &Batch, token: Option<&str>, key: Option<Key>) -> Result<Receipt> {
     let (call, project, outcome) = (transaction.call, transaction.project.clone(), batch.outcome());
     let ticket = transaction.authorise(token, batch.hash(), &outcome, batch.scope())?;
+    transaction.demand_unpaused()?;
     let on_disk = OnDisk::of(&project, &transaction.state)?;
     on_disk.demand_accepted(call, &project)?;
     transaction.demand_usable(batch)?;
@@ -40,7 +41,7 @@ fn edit(transaction: &mut Transaction, batch: &Batch, token: Option<&str>, key: 
     let taken: Snapshot = blender.ask(&Request::Snapshot { source: on_disk.source.clone(), to: snapshot.clone() })?;
     let snapshot = taken.saved.then_some(&snapshot);
     if let Some(snapshot) = snapshot.filter(|_| blender.station == Station::Window) {
-        crate::outside::demand_unedited(&on_disk, snapshot)?;
+        blender.demand_unedited(&on_disk, snapshot)?;
     }
     let scope = transaction.state.open_change()?.declaration.scope.clone();
     call.report("edit", 0, 1, &outcome);

@@ -62,7 +62,10 @@ pub fn commit(call: &Call) -> Result<Reply<Done>> {
 pub fn abandon(call: &Call, ending: Ending) -> Result<Reply<Done>> {
     let mut transaction = Transaction::open(call, call.project(Act::Direct)?, "abandon")?;
     let change = transaction.state.open_change()?.clone();
-    let event = Event::Abandoned { change: change.number, kept: ending == Ending::Keep };
+    // Undoing a change that took up earlier work leaves that work in the scene, and as unfinished as it was.
+    let is_resumed = change.needs_review && transaction.state.policy().governed();
+    let kept = ending == Ending::Keep || (ending == Ending::Revert && is_resumed);
+    let event = Event::Abandoned { change: change.number, kept };
     if ending == Ending::Revert && transaction.state.fingerprint() != Some(change.start.fingerprint) {
         let summary = format!("Abandon change {}, and undo its edits", change.number);
         let receipt = revert::restore(&mut transaction, change.start_entry, Some(event))?;

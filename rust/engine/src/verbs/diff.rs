@@ -39,6 +39,7 @@ fn side(call: &Call, name: Option<&str>) -> Result<Saved> {
     {
         return on_disk.read();
     }
+    let path = &repository.scene_path_at(commit, path);
     let lacking = || Refusal::invalid(format!("{name} has no {path}"), "`blendgate log` shows the commits");
     Saved::new(repository.file_at(commit, path)?.ok_or_else(lacking)?.bytes, format!("{path} at {name}"))
 }

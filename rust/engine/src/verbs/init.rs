@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use link::Request;
 use model::{
-    Event, Hash, ProjectPath, Refusal, Result, Series,
+    Code, Event, Hash, ProjectPath, Refusal, Result, Series,
     policy::{CONFIG_FILE, Policy, REQUIREMENTS_FILE},
     role::Act,
     wording,
@@ -19,7 +19,7 @@ use crate::{
     disk::{self, At},
     documents,
     git::Repository,
-    project::{OWN_FOLDER, Project},
+    project::{self, OWN_FOLDER, Project},
     reply,
     scene::Saved,
     templates,
@@ -144,8 +144,15 @@ pub fn init(call: &Call, file: Option<&Path>, settings: &Settings) -> Result<Rep
     let mut question =
         format!("Start a Blendgate project in {}, with this policy?\n{}", root.display(), registration.summary());
     if let Some(from) = from.filter(|from| *from != to) {
+        if std::fs::metadata(&file).at(&file)?.permissions().readonly() {
+            let message = format!("{path} is read-only, and must be saved again for Blender {to}");
+            return Err(Refusal::new(Code::Io, message, "make it a file that may be written, then try again"));
+        }
         question += &format!("\n{}", super::upgrade::question(&path, from, to));
     }
+    let passed_over = project::blend_files(&root).filter(|_| from.is_none());
+    let passed_over = passed_over.map(|files| format!("the scene is an empty one, and not {files}"));
+    question.extend(passed_over.iter().map(|note| format!("\n{note}")));
     call.consent.demand(
         &question,
         &format!(
@@ -162,9 +169,13 @@ pub fn init(call: &Call, file: Option<&Path>, settings: &Settings) -> Result<Rep
         transaction.freeze(registration)?;
         let mut commit = transaction.commit_scene()?.0;
         if from.is_some_and(|from| from != to) {
-            commit = super::upgrade::resave(&mut transaction, to)?;
+            commit = super::upgrade::resave(&mut transaction, to).map_err(|refusal| Refusal {
+                instruction: "the project is made; fix the cause, then `blendgate upgrade`".into(),
+                ..refusal
+            })?;
         }
-        reply(started(&transaction, commit)?, transaction.state.next().instruction)
+        let next: Vec<_> = passed_over.into_iter().chain([transaction.state.next().instruction]).collect();
+        reply(started(&transaction, commit)?, next.join("; "))
     })
 }
 

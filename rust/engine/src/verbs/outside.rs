@@ -9,7 +9,7 @@ use serde::Serialize;
 use crate::{
     Call, Reply, disk,
     edit::Receipt,
-    outside, reply,
+    reply,
     scene::{self, OnDisk, Saved},
     threads,
     transaction::Transaction,
@@ -28,9 +28,13 @@ fn nothing_outside(transaction: &Transaction) -> Refusal {
 
 pub fn adopt(call: &Call, note: Option<String>) -> Result<Reply<Receipt>> {
     let mut transaction = Transaction::open(call, call.project(Act::Direct)?, "adopt")?;
+    transaction.demand_unpaused()?;
     let on_disk = OnDisk::of(&transaction.project, &transaction.state)?;
-    let window =
-        transaction.window_copy(&on_disk.source)?.filter(|(_, copy)| outside::demand_unedited(&on_disk, copy).is_err());
+    let window = transaction.window_copy(&on_disk.source)?;
+    let window = window.filter(|(window, copy)| window.demand_unedited(&on_disk, copy).is_err());
+    if let Some((window, _)) = window.as_ref().filter(|(window, _)| window.series != on_disk.id.blender) {
+        call.consent.demand(&super::upgrade::question(&on_disk.path, on_disk.id.blender, window.series), "adopt")?;
+    }
     if window.is_none() && on_disk.id.sha256 == on_disk.accepted.sha256 {
         return Err(nothing_outside(&transaction));
     }
@@ -47,8 +51,9 @@ pub fn discard(call: &Call) -> Result<Reply<Discarded>> {
     let (path, accepted) = transaction.state.accepted().map(|(path, id)| (path.clone(), *id))?;
     let file = transaction.project.path(&path);
     let source = Source::at(file.clone()).ok();
-    let window =
-        source.as_ref().map(|source| transaction.window_copy(source)).transpose()?.flatten().map(|(_, copy)| copy);
+    let gone = Source { path: file.clone(), version: String::new() };
+    transaction.demand_unpaused()?;
+    let window = transaction.window_copy(source.as_ref().unwrap_or(&gone))?.map(|(_, copy)| copy);
     // The file may be missing or damaged, and is restored all the same.
     let (edited, found) = (window.as_ref().unwrap_or(&file), source.map(|source| source.version));
     let (after, good) = threads::both(|| Saved::read(edited), || transaction.bring_back(&path, accepted.sha256, found));

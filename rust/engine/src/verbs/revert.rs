@@ -13,7 +13,7 @@ fn before_last_edit(transaction: &Transaction) -> Result<u64> {
             _ if undone => found = Some(entry.seq),
             Event::Reverted { restored, .. } => below = *restored,
             Event::Created { .. } | Event::Upgraded { .. } => return false,
-            Event::Adopted { changes, .. } if changes.is_empty() => {}
+            Event::Adopted { changes, .. } | Event::Applied { changes, .. } if changes.is_empty() => {}
             _ => undone = true,
         }
         found.is_none()
@@ -40,6 +40,7 @@ pub(crate) fn restore(transaction: &mut Transaction, seq: u64, then: Option<Even
     let (restored, scene) = target.and_then(|entry| Some((entry.seq, *entry.event.scene()?))).ok_or_else(|| {
         Refusal::invalid(format!("there was no scene at entry {seq}"), "`blendgate log` shows the entries")
     })?;
+    transaction.demand_unpaused()?;
     let on_disk = transaction.unedited_scene()?;
     if scene.blender != on_disk.accepted.blender {
         let next = "check that version out with git, then `blendgate adopt` it";

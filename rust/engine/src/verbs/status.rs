@@ -53,6 +53,8 @@ pub struct Outside {
     /// An early warning from the open window; only the next diff is sure.
     pub flagged: Vec<BlockName>,
     pub message: String,
+    #[serde(skip)]
+    next: Option<String>,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -119,7 +121,8 @@ fn saved_outside(call: &Call, project: &Project, state: &State) -> Option<Outsid
         .get("changes")
         .and_then(|changes| serde_json::from_value(changes.clone()).ok())
         .unwrap_or_default();
-    Some(Outside { changes, flagged: Vec::new(), message: refusal.message.lines().next().unwrap_or_default().into() })
+    let message = refusal.message.lines().next().unwrap_or_default().into();
+    Some(Outside { changes, flagged: Vec::new(), message, next: Some(refusal.instruction) })
 }
 
 pub fn status(call: &Call) -> Result<Reply<Status>> {
@@ -137,7 +140,9 @@ pub fn status(call: &Call) -> Result<Reply<Status>> {
     let running = crate::job::running(&project);
     let in_blender = writer.iter().cloned().chain(greeted(Station::Reader)).find_map(|(_, greeting)| greeting.busy);
     let Next { stage, instruction } = match &outside {
-        Some(_) => Next { stage: Stage::OutsideChange, instruction: crate::outside::NEXT.into() },
+        Some(Outside { next, .. }) => {
+            Next { stage: Stage::OutsideChange, instruction: next.as_deref().unwrap_or(crate::outside::NEXT).into() }
+        }
         None if writer.as_ref().is_some_and(|(_, writer)| writer.paused) => {
             Next { stage: Stage::Paused, instruction: "wait: the artist has paused the agent".into() }
         }
