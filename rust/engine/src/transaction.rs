@@ -79,22 +79,16 @@ impl<'a> Transaction<'a> {
     }
 
     pub fn write(&mut self, path: &ProjectPath, bytes: impl AsRef<[u8]>) -> Result<()> {
-        let staged = self.scratch("new");
-        fs::write(&staged, &bytes).at(&self.project.path(path))?;
-        self.put(path, Placing::new(&self.project, path, Some(staged), Blob::OfFile), Some(Hash::of(bytes)));
-        Ok(())
+        self.unlisted.insert(path.clone(), Some(Hash::of(&bytes)));
+        self.write_unlisted(path, bytes)
     }
 
-    /// Adds a line to a file that people may edit too, and that is therefore no record, unless it has that line.
-    pub fn add_line(&mut self, path: &ProjectPath, line: &str) -> Result<()> {
-        let staged = self.placings.get(path).and_then(|placing| placing.staged.clone());
-        let mut text = disk::read_if_there(&staged.unwrap_or_else(|| self.project.path(path)))?.unwrap_or_default();
-        if String::from_utf8_lossy(&text).lines().any(|known| known == line) {
-            return Ok(());
-        }
-        text.extend(text.last().is_some_and(|last| *last != b'\n').then_some(b'\n'));
-        text.extend(line.bytes().chain([b'\n']));
-        self.write(path, text).map(|()| _ = self.unlisted.remove(path))
+    /// For a file that no entry vouches for: one that people may edit too, or that follows from the journal.
+    pub fn write_unlisted(&mut self, path: &ProjectPath, bytes: impl AsRef<[u8]>) -> Result<()> {
+        let staged = self.scratch("new");
+        fs::write(&staged, bytes).at(&self.project.path(path))?;
+        self.put_unlisted(path, Placing::new(&self.project, path, Some(staged), Blob::OfFile));
+        Ok(())
     }
 
     /// Commits a file as it lies.
@@ -178,16 +172,12 @@ impl<'a> Transaction<'a> {
         self.demand_committable()?;
         let project = self.project.clone();
         for (path, text) in documents::changed_views(&self.project, &self.journal, &self.entries)? {
-            let staged = self.scratch("view");
-            fs::write(&staged, text).at(&self.project.path(&path))?;
-            self.put_unlisted(&path, Placing::new(&self.project, &path, Some(staged), Blob::OfFile));
+            self.write_unlisted(&path, text)?;
         }
         let (number, bytes) = self.journal.next_segment(&self.project, &self.lines)?;
         let is_untidy =
             number.is_multiple_of(SEGMENTS_BETWEEN_TIDYING) && !self.project.path(&journal::segment(number)).exists();
-        let (segment, staged) = (journal::segment(number), self.scratch("jsonl"));
-        fs::write(&staged, bytes).at(&self.project.path(&segment))?;
-        self.put_unlisted(&segment, Placing::new(&self.project, &segment, Some(staged), Blob::OfFile));
+        self.write_unlisted(&journal::segment(number), bytes)?;
 
         let (message, placings) = (self.message(), std::mem::take(&mut self.placings));
         let landed = landing::land(&project, self.repository()?, placings, &message)?;

@@ -1,6 +1,6 @@
 //! `export`: the scene in another format, read back by the engine before it gets a receipt.
 
-use std::io::Read;
+use std::{io::Read, path::PathBuf};
 
 use link::{Request, Source};
 use model::{Code, Event, ProjectPath, Refusal, Result, asset::Export, operation::ExportFormat, role::Act, wording};
@@ -53,10 +53,11 @@ impl Transaction<'_> {
 
         // An export holds its textures, so it may be passed on no further than they may.
         let is_free = !uses.values().flatten().any(|hash| self.state.withheld.contains(hash));
-        for made in disk::files_below(&folder)? {
+        let beside = |made: PathBuf| {
             let target = project.path(path).with_file_name("").join(made.strip_prefix(&folder).unwrap_or(&made));
-            self.put_made(&made, &ProjectPath::fixed(project.relative(&target)), is_free)?;
-        }
+            (made, ProjectPath::fixed(project.relative(&target)))
+        };
+        self.put_made(&disk::files_below(&folder)?.into_iter().map(beside).collect::<Vec<_>>(), is_free)?;
         let export = Export {
             format,
             path: path.clone(),

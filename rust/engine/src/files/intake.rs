@@ -273,14 +273,11 @@ fn take_in(transaction: &mut Transaction, given: &Path, terms: &Terms) -> Result
             redistributable: rights.redistributable && !transaction.state.withheld.contains(&sha256),
             ..rights.clone()
         };
-        if !rights.redistributable {
-            if transaction.repository()?.tracks(path)? {
-                return Err(Refusal::invalid(
-                    format!("{path} may not be redistributed, and git holds it already"),
-                    "remove it from git first",
-                ));
-            }
-            transaction.keep_from_git(path)?;
+        if !rights.redistributable && transaction.repository()?.tracks(path)? {
+            return Err(Refusal::invalid(
+                format!("{path} may not be redistributed, and git holds it already"),
+                "remove it from git first",
+            ));
         }
         let blob = if rights.redistributable { Blob::UnlessIgnored } else { Blob::Withheld };
         transaction.put(path, Placing::new(&project, path, (*file != target).then_some(staged), blob), Some(sha256));
@@ -293,6 +290,8 @@ fn take_in(transaction: &mut Transaction, given: &Path, terms: &Terms) -> Result
     if taken.assets.is_empty() {
         return Ok(taken);
     }
+    let withheld = taken.assets.iter().filter(|asset| !asset.rights.redistributable);
+    transaction.keep_from_git(withheld.map(|asset| &asset.path))?;
     transaction.record(Event::TakenIn { assets: taken.assets.clone() })?;
     transaction.close_implied()?;
     Ok(TakenIn { commit: Some(transaction.commit()?), ..taken })

@@ -63,19 +63,22 @@ impl Outputs {
 
     /// Fills in the run's outputs, and records it. Those that belong in the project join the transaction.
     pub fn record(&self, call: &Call, mut transaction: Option<&mut Transaction>, run: &mut Run) -> Result<()> {
-        // A render only shows its textures, while a script may have copied what it read.
-        let is_withheld = |transaction: &Transaction| {
-            run.source.is_some() && run.inputs.values().any(|hash| transaction.state.withheld.contains(hash))
+        let (names, file) = (self.names()?, |name: &String| self.staged.path().join(name));
+        let hashes: Vec<_> = match transaction.as_deref_mut().zip(self.home.as_ref()) {
+            Some((transaction, home)) => {
+                // A render only shows its textures, while a script may have copied what it read.
+                let is_withheld = |hash| run.source.is_some() && transaction.state.withheld.contains(hash);
+                let free = !run.inputs.values().any(is_withheld);
+                let files = names.iter().map(|name| Ok((file(name), self.path_in(home, name)?)));
+                transaction.put_made(&files.collect::<Result<Vec<_>>>()?, free)?
+            }
+            None => {
+                let hash =
+                    |name| paths::loose_output(call, &self.folder.join(name)).and_then(|_| disk::hash(&file(name)));
+                names.iter().map(hash).collect::<Result<_>>()?
+            }
         };
-        let is_free = !transaction.as_deref().is_some_and(is_withheld);
-        for name in self.names()? {
-            let file = self.staged.path().join(&name);
-            let hash = match transaction.as_deref_mut().zip(self.home.as_ref()) {
-                Some((transaction, home)) => transaction.put_made(&file, &self.path_in(home, &name)?, is_free)?,
-                None => paths::loose_output(call, &self.folder.join(&name)).and_then(|_| disk::hash(&file))?,
-            };
-            run.outputs.insert(name, hash);
-        }
+        run.outputs = names.into_iter().zip(hashes).collect();
         transaction.map_or(Ok(()), |transaction| transaction.record(Event::Ran { run: run.clone().into() }).map(drop))
     }
 
