@@ -287,6 +287,8 @@ def test_the_user_corrects_a_licence_by_taking_the_file_in_again(project, tmp_pa
     terms = ("--source", "https://example.org", "--licence", "Unlicense")
     assert project.ok("--role", "agent", "intake", file, *terms)["duplicates"] == [path]
     assert take(project, file, *terms) == path
+    picture((project.root / path).with_name("mine.png"), "blue")
+    assert project.ok("intake", "assets/images", "--own")["duplicates"] == [path]
     assert json.loads((project.root / f"{path}.asset.json").read_text())["licence"] == "Unlicense"
     project.assert_sound()
 
@@ -296,3 +298,11 @@ def test_a_refusal_leaves_no_path_of_this_machine_in_the_journal(project, tmp_pa
     (client / "cut.png").write_bytes(picture(tmp_path / "a.png").read_bytes()[:-20])
     assert str(client) in project.refused("invalid-file", "intake", client / "cut.png", *FREE)["message"]
     assert project.ok("log", "--all")["entries"][0]["message"].startswith("cut.png is ")
+
+
+def test_an_asset_that_git_ignores_is_named_and_committed_once_it_may_be(project, tmp_path):
+    (rules := project.root / ".git/info/exclude").write_text("*.png\n")
+    path = project.ok("intake", picture(tmp_path / "a.png"), *FREE)["ignored"][0]
+    rules.write_text("")
+    assert project.ok("intake", path.replace("a.png", ""), "--own")["assets"][0]["licence"] == "CC0-1.0"
+    project.assert_sound()

@@ -112,3 +112,10 @@ def test_a_script_reads_the_files_of_its_scene_and_not_their_neighbours(scripted
     compat.strips(bpy.context.scene.sequence_editor_create()).new_image("Cut", str(tmp_path / "cut/c1.png"), 1, 1)
     inputs = scripted.ok("exec", "-", "--blend", save(tmp_path / "a.blend"), stdin=WRITE)["receipt"]["inputs"]
     assert sorted(inputs) == ["IMG_1.png", "IMG_1.png (2)", "a.blend", "c1.png", "f1.png", "f2.png"]
+
+
+def test_outputs_that_cannot_be_placed_are_kept_whole(scripted, tmp_path):
+    asset = scripted.ok("intake", picture(tmp_path / "z.png"), "--own")["assets"][0]["path"]
+    source = WRITE + b"\n    (ctx.output_dir / 'z.png').write_text('new')"
+    message = scripted.refused("forbidden", "exec", "-", "-o", asset.removesuffix("z.png"), stdin=source)["message"]
+    assert sorted(file.name for file in (tmp_path / message.split("for a week in ")[1]).iterdir()) == ["a.txt", "z.png"]

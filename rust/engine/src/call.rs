@@ -58,7 +58,10 @@ impl Call {
 
     pub(crate) fn project(&self, act: Act) -> Result<Project> {
         self.role.permit(act)?;
-        Project::find(&self.folder)
+        Project::find(&self.folder).map_err(|refusal| match crate::project::blend_files(&self.folder) {
+            Some(files) => refusal.note(format!("to work on {files}, give init that file")),
+            None => refusal,
+        })
     }
 
     pub(crate) fn report(&self, phase: &str, done: usize, total: usize, message: impl Into<String>) {

@@ -43,8 +43,7 @@ impl Project {
                 || (project.root.join(CONFIG_FILE).is_file() && project.root.join(OWN_FOLDER).is_dir())
         };
         projects.into_iter().find(is_project).ok_or_else(|| {
-            let found = blend_files(&start).map(|files| format!("; to work on {files}, give init that file"));
-            let message = format!("{} is not in a Blendgate project{}", start.display(), found.unwrap_or_default());
+            let message = format!("{} is not in a Blendgate project", start.display());
             Refusal::new(
                 Code::NoProject,
                 message,

@@ -131,8 +131,10 @@ impl Text for TakenIn {
         });
         let known = self.duplicates.iter().map(|path| format!("already here: {path}"));
         let missing = self.missing.iter().map(|name| format!("referred to, but not found: {name}"));
+        let ignored =
+            self.ignored.iter().map(|path| format!("git is told to ignore it, so a clone will lack it: {path}"));
         let head = format!("Took in {}{}", count(self.assets.len(), "file"), committed(self.commit.as_deref()));
-        [head].into_iter().chain(indented(assets.chain(known).chain(missing))).collect()
+        [head].into_iter().chain(indented(assets.chain(known).chain(ignored).chain(missing))).collect()
     }
 }
 

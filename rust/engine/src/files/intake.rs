@@ -21,7 +21,7 @@ use super::{assets, kinds, paths::portable, scan};
 use crate::{
     Call, Reply,
     disk::{self, At},
-    git::Blob,
+    git::{Blob, Repository},
     landing::Placing,
     reply,
     threads::joined,
@@ -56,6 +56,9 @@ pub struct TakenIn {
     pub assets: Vec<Asset>,
     /// What the project had already.
     pub duplicates: Vec<ProjectPath>,
+    /// Left out of the commit by the user's ignore rules, so a clone lacks them.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub ignored: Vec<ProjectPath>,
     /// Files that a model refers to and that were not found.
     pub missing: Vec<String>,
     pub commit: Option<String>,
@@ -240,6 +243,8 @@ fn take_in(transaction: &mut Transaction, given: &Path, terms: &Terms) -> Result
     let examined: Vec<_> = planned.par_iter().map(examine).collect::<Result<_>>()?;
     transaction.claim("Intake", &planned.iter().map(|(_, path)| path.clone()).collect::<Vec<_>>())?;
 
+    let repository = Repository::open(&project)?;
+    let mut rules = repository.writer()?;
     let (records, mut names) = (assets::records(transaction)?, BTreeSet::new());
     for (number, ((file, path), (bytes, kind))) in planned.iter().zip(examined).enumerate() {
         call.proceed()?;
@@ -251,15 +256,21 @@ fn take_in(transaction: &mut Transaction, given: &Path, terms: &Terms) -> Result
             .get(path)
             .filter(is_same)
             .or_else(|| (planned.len() == 1 && *file != target).then(|| records.values().find(is_same)).flatten());
-        let has_other_terms =
-            |known: &Asset| known.rights != Rights { redistributable: known.rights.redistributable, ..rights.clone() };
-        match known {
-            Some(known) if known.path == *path && has_other_terms(known) && call.role == Role::User => {}
-            Some(known) => {
+        let mut rights = rights.clone();
+        if let Some(known) = known {
+            // Only a file that the user names itself gets new terms; a folder may hold other people's work.
+            let is_corrected = *file == source
+                && call.role == Role::User
+                && known.rights != Rights { redistributable: known.rights.redistributable, ..rights.clone() };
+            let awaits_git =
+                known.rights.redistributable && !transaction.repository()?.tracks(path)? && !rules.is_ignored(path)?;
+            if known.path != *path || !(is_corrected || awaits_git) {
                 taken.duplicates.push(known.path.clone());
                 continue;
             }
-            None => {}
+            if !is_corrected {
+                rights = known.rights.clone();
+            }
         }
         if !names.insert(path.as_str().to_lowercase())
             || (*file != target && target.exists() && disk::hash(&target) != Ok(sha256))
@@ -269,15 +280,15 @@ fn take_in(transaction: &mut Transaction, given: &Path, terms: &Terms) -> Result
                 "give it another name; nothing was taken in",
             ));
         }
-        let rights = Rights {
-            redistributable: rights.redistributable && !transaction.state.withheld.contains(&sha256),
-            ..rights.clone()
-        };
+        rights.redistributable &= !transaction.state.withheld.contains(&sha256);
         if !rights.redistributable && transaction.repository()?.tracks(path)? {
             return Err(Refusal::invalid(
                 format!("{path} may not be redistributed, and git holds it already"),
                 "remove it from git first",
             ));
+        }
+        if rights.redistributable && rules.is_ignored(path)? {
+            taken.ignored.push(path.clone());
         }
         let blob = if rights.redistributable { Blob::UnlessIgnored } else { Blob::Withheld };
         transaction.put(path, Placing::new(&project, path, (*file != target).then_some(staged), blob), Some(sha256));

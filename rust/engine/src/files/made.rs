@@ -19,8 +19,8 @@ impl Transaction<'_> {
     /// Takes files from the project's own disk, and gives their hashes. If they are not `free` to be passed on, they
     /// stay out of git.
     pub(crate) fn put_made(&mut self, files: &[(PathBuf, ProjectPath)], free: bool) -> Result<Vec<Hash>> {
-        let mut hashes = Vec::new();
-        for (made, path) in files {
+        // All refusals come before the first file is moved.
+        for (_, path) in files {
             paths::demand_writable(self.call, &self.project, &self.state, path)?;
             paths::demand_no_asset(&self.project, path)?;
             if !free && self.repository()?.tracks(path)? {
@@ -28,6 +28,9 @@ impl Transaction<'_> {
                     format!("git holds {path}, which could now contain an asset that may not be redistributed");
                 return Err(Refusal::new(Code::Forbidden, message, "choose another output path"));
             }
+        }
+        let mut hashes = Vec::new();
+        for (made, path) in files {
             self.keep_aside(path)?;
             let (staged, blob) = (self.scratch("out"), if free { Blob::UnlessIgnored } else { Blob::Withheld });
             std::fs::rename(made, &staged).at(&self.project.path(path))?;

@@ -93,7 +93,7 @@ pub fn demand_no_asset(project: &Project, path: &ProjectPath) -> Result<()> {
 /// Where a picture or a page that is no part of the record is to go. It may not replace one that is.
 pub fn loose_output(call: &Call, given: &Path) -> Result<PathBuf> {
     let path = resolved(&call.folder.join(given));
-    let Some(project) = path.ancestors().find_map(|folder| Project::find(folder).ok()) else { return Ok(path) };
+    let Some(Ok(project)) = path.ancestors().find(|above| above.is_dir()).map(Project::find) else { return Ok(path) };
     let (state, inside) = (project.state()?, ProjectPath::fixed(project.relative(&path)));
     match protection(&project, &state, &inside).filter(|_| !path.starts_with(project.local(""))) {
         Some(cause) => Err(Refusal::new(Code::Forbidden, cause, "choose another output path")),

@@ -103,12 +103,11 @@ impl Outputs {
         first: impl FnOnce(&mut Transaction) -> Result<()>,
     ) -> Result<Option<String>> {
         let mut transaction = project.map(|project| Transaction::open(call, project.clone(), "deliver")).transpose()?;
-        // The user may have begun a rebase while the job ran.
-        if let Some(Err(refusal)) = transaction.as_mut().map(Transaction::demand_committable) {
+        // The user may have begun a rebase while the job ran, and its files' names are only known now.
+        let admitted = transaction.as_mut().map_or(Ok(()), |open| open.demand_committable().and_then(|()| first(open)));
+        if let Err(refusal) = admitted.and_then(|()| self.record(call, transaction.as_mut(), run)) {
             return Err(refusal.note(format!("what was made stays for a week in {}", self.staged.keep().display())));
         }
-        transaction.as_mut().map(first).transpose()?;
-        self.record(call, transaction.as_mut(), run)?;
         let commit = transaction.as_mut().map(Transaction::commit).transpose()?;
         self.release().map(|()| commit)
     }
