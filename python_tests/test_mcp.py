@@ -237,6 +237,9 @@ def test_setup_points_the_hooks_at_a_command_that_has_moved(folder):
     assert settings.read_text().count("/gone/") == 2
     here.ok("setup", "claude-code")
     assert settings.read_text() == good
+    settings.write_text(own := good.replace(" hook stop", " hook stop && notify-send done"))
+    here.ok("setup", "claude-code")
+    assert settings.read_text() == own
 
 
 def test_a_script_runs_outside_a_project_and_registering_keeps_the_users_own_page(folder):

@@ -151,3 +151,9 @@ def test_undoing_a_resumed_change_leaves_its_earlier_work_unfinished(project):
     project.apply(op("create_empty", name="Later"))
     project.ok("abandon", "--revert")
     assert ("Later" in project.objects(), list(project.ok("status")["work_in_progress"])) == (False, ["2"])
+
+
+def test_a_grader_finds_its_script_in_the_project(project):
+    (project.root / "judge.py").write_text(GRADER)
+    sealed(under_review(project, grader=[PYTHON, "judge.py"]))
+    assert verdict(project) == "PASS"

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use jsonc_parser::cst::{CstInputValue, CstObject, CstRootNode};
+use jsonc_parser::cst::{CstInputValue, CstObject, CstObjectProp, CstRootNode};
 use model::{Refusal, Result, input, wording};
 use serde_json::{Value, json};
 
@@ -34,6 +34,12 @@ fn node(value: &Value) -> CstInputValue {
             CstInputValue::Object(fields.iter().map(|(name, value)| (name.clone(), node(value))).collect())
         }
     }
+}
+
+/// Whether a hook is only a program, `hook` and an event, and so nothing of the user's own making.
+fn is_bare(command: &CstObjectProp) -> bool {
+    let text = command.value().and_then(|value| value.as_string_lit()?.decoded_value().ok());
+    text.and_then(|text| shlex::split(&text)).is_some_and(|words| words.len() == 3)
 }
 
 impl Configuration<'_> {
@@ -111,7 +117,8 @@ impl Configuration<'_> {
                     groups.flat_map(|group| group.elements()).filter_map(|hook| hook.as_object()?.get("command"));
                 // The command may have been installed somewhere else since.
                 match known.find(|old| ["blendgate", &verb].iter().all(|part| old.to_string().contains(part))) {
-                    Some(old) => old.set_value(node(&command)),
+                    Some(old) if is_bare(&old) => old.set_value(node(&command)),
+                    Some(_) => {}
                     None => {
                         _ = list.append(node(
                             &json!({"matcher": matcher, "hooks": [{"type": "command", "command": command}]}),

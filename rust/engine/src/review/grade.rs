@@ -4,7 +4,7 @@ use std::{fs::File, time::Duration};
 
 use jiff::Timestamp;
 use model::{
-    Event, Hash, Refusal, Result, change, input,
+    Event, Hash, ProjectPath, Refusal, Result, change, input,
     policy::{Grader, SELF, SPEC, TECHNICAL},
     report::{Checks, Report, Verdict},
     role::Act,
@@ -106,9 +106,15 @@ fn run_command(call: &Call, project: &Project, grader: &Grader, words: &[String]
     drop(transaction);
 
     let (prompt, written) = (folder.path().join("prompt.txt"), folder.path().join("report.json"));
+    // It runs in a folder of its own, and must still find the project's scripts.
+    let scripts = trust::files_of(project, [words]);
+    let is_script = |word: &str| ProjectPath::new(word).is_ok_and(|path| scripts.contains_key(&path));
+    let anchored = |(at, word): (usize, &String)| {
+        if at > 0 && is_script(word) { format!("{{project}}/{word}") } else { word.clone() }
+    };
     let mut command = process::configured(
         project,
-        words,
+        &words.iter().enumerate().map(anchored).collect::<Vec<_>>(),
         &[("{prompt}", &prompt.to_string_lossy()), ("{report}", &written.to_string_lossy())],
     );
     command.current_dir(folder.path()).stdin(File::open(&prompt).at(&prompt)?);

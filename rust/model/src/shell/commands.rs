@@ -39,6 +39,21 @@ fn gives(word: &str, flag: &str) -> bool {
     word.starts_with(flag) || (flag.len() == 2 && letters.is_some_and(|letters| letters.contains(&flag[1..])))
 }
 
+/// What a shell is given with `-c`. Its own flags end where the name of a script's file stands.
+fn inline_script(arguments: &[String]) -> Option<&str> {
+    let (mut words, mut is_inline) = (arguments.iter(), false);
+    while let Some(word) = words.next() {
+        if !word.starts_with(['-', '+']) {
+            return is_inline.then_some(word);
+        }
+        is_inline |= gives(word, "-c");
+        if (word.ends_with(['o', 'O']) && !word.starts_with("--")) || word.ends_with("file") {
+            words.next();
+        }
+    }
+    None
+}
+
 pub struct Judge<'a> {
     pub ground: &'a dyn Ground,
     pub folder: PathBuf,
@@ -114,10 +129,9 @@ impl Judge<'_> {
             "eval" => self.script(&arguments.join(" ")),
             _ if is_in(WRAPPERS, &name) => self.wrapped(&name, arguments),
             _ if is_in(SHELLS, &name)
-                && let Some(at) =
-                    arguments.iter().take_while(|word| word.starts_with('-')).position(|word| gives(word, "-c")) =>
+                && let Some(script) = inline_script(arguments) =>
             {
-                self.script(arguments.get(at + 1).map_or("", String::as_str));
+                self.script(script)
             }
             _ if name.starts_with("blender")
                 || (name.starts_with("python") && arguments.iter().any(|word| word.contains("bpy"))) =>
