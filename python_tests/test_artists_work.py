@@ -146,3 +146,135 @@ def test_from_above_x_is_to_the_right_and_y_is_up(hosted, tmp_path):
     hosted.ok("look", "--view", "top", "--size", "128", "-o", tmp_path / "top.png")
     picture = Image.open(tmp_path / "top.png").convert("L")
     assert [picture.getpixel(at) > 90 for at in ((20, 108), (108, 40))] == [True, False]
+
+
+def test_showing_a_model_again_leaves_its_helpers_hidden(hosted):
+    def hidden():
+        return [name for name, obj in hosted.objects().items() if not obj["renders"] and obj["hidden_in_viewport"]]
+
+    hosted.apply(*MODEL, op("visibility", name="Back", render=False, viewport=False))
+    hosted.apply(op("visibility", name="Chair", render=False, viewport=False))
+    assert hidden() == ["Back", "Chair", "Seat"]
+    for _ in range(2):
+        hosted.apply(op("visibility", name="Chair", render=True, viewport=True))
+        assert (hidden(), "own_hide_render" in bpy.data.objects["Back"]) == (["Back"], False)
+
+
+def test_a_copied_model_refers_to_its_own_parts(hosted):
+    def graph():
+        tree = bpy.data.objects["Back"].modifiers[0].node_group
+        key = tree.interface.new_socket("Around", in_out="INPUT", socket_type="NodeSocketObject").identifier
+        modifier = bpy.data.objects["Back"].modifiers[0]
+        if hasattr(modifier, "properties"):
+            getattr(modifier.properties.inputs, key).value = bpy.data.objects["Seat"]
+        else:
+            modifier[key] = bpy.data.objects["Seat"]
+
+    hosted.apply(
+        *MODEL,
+        op("modifier", name="Seat", modifier="MIRROR", settings={"mirror_object": "Chair"}),
+        op(
+            "geometry_nodes",
+            name="Back",
+            nodes=[{"name": "Idle", "type": "GeometryNodeTransform"}],
+            links=[{"from": "Input.0", "to": "Output.0"}],
+        ),
+    )
+    by_hand(hosted, graph)
+    hosted.apply(op("duplicate", name="Chair", new_name="Copy", location=[10, 0, 0]))
+    seat = bpy.data.objects["Copy_Seat"]
+    assert seat.modifiers[0].mirror_object.name == "Copy"
+    assert bpy.data.objects["Copy_Back"] not in bpy.data.user_map()[bpy.data.objects["Seat"]]
+
+
+def test_a_boolean_that_meets_only_what_a_modifier_makes_is_refused(hosted):
+    half = op(
+        "mesh_from_data",
+        name="Half",
+        vertices=[[2, 0, 0], [4, 0, 0], [3, 2, 0], [3, 1, 2]],
+        faces=[[0, 2, 1], [0, 1, 3], [1, 2, 3], [2, 0, 3]],
+    )
+    hosted.apply(half, op("modifier", name="Half", modifier="MIRROR"), cube("Far", [-3, 1, 2]), cube("Near", [3, 1, 2]))
+    assert (
+        "before its modifiers" in hosted.rejects("operation-failed", op("boolean", name="Half", tool="Far"))["message"]
+    )
+    hosted.apply(op("boolean", name="Half", tool="Near"))
+
+
+def test_moving_to_a_collection_leaves_other_scenes_as_they_are(hosted):
+    def scenes_of(name):
+        return sorted(scene.name for scene in bpy.data.objects[name].users_scene)
+
+    hosted.apply(cube("Box"), op("collection", name="Props", objects=["Box"]))
+    hosted.apply(op("create_scene", name="Shot", mode="LINK_COPY", source="Scene"), cube("Extra", scene="Shot"))
+    hosted.apply(op("collection", name="Heroes", objects=["Box"], scene="Scene"))
+    assert scenes_of("Box") == ["Scene", "Shot"]
+    hosted.apply(op("switch_scene", name="Scene"))
+    assert (
+        "not in the scene"
+        in hosted.rejects("operation-failed", op("collection", name="More", objects=["Extra"]))["message"]
+    )
+
+
+def test_an_import_takes_the_scene_that_the_file_opens_on_and_moves_its_cutters(project, tmp_path):
+    empty()
+    bpy.data.scenes.new("Another")
+    cutters = bpy.data.collections.new("Cutters")
+    bpy.context.scene.collection.children.link(cutters)
+    bpy.ops.mesh.primitive_cube_add(location=(1, 1, 1))
+    bpy.context.scene.collection.objects.unlink(cutter := bpy.context.object)
+    cutters.objects.link(cutter)
+    cutters.hide_render = True
+    bpy.ops.mesh.primitive_cube_add()
+    bpy.context.object.name, cut = "Wall", bpy.context.object.modifiers.new("Cut", "BOOLEAN")
+    cut.operand_type, cut.collection = "COLLECTION", cutters
+    path = project.ok("intake", save(tmp_path / "wall.blend"), "--own")["assets"][0]["path"]
+    project.apply(op("import_asset", name="Model", path=path, location=[20, 0, 0]))
+    assert [obj["mesh"]["faces"] for obj in project.objects().values() if obj["mesh"] and obj["renders"]] == [9]
+
+
+def test_an_export_holds_the_instances_that_render_or_is_refused(hosted):
+    def corners(kind):
+        path = hosted.root / hosted.ok("export", f"exports/a.{kind}")["path"]
+        hosted.session.release()
+        empty()
+        {"glb": bpy.ops.import_scene.gltf, "fbx": bpy.ops.import_scene.fbx, "obj": bpy.ops.wm.obj_import}[kind](
+            filepath=str(path)
+        )
+        meshes = [obj for obj in bpy.context.scene.objects if obj.type == "MESH"]
+        return sorted({round((obj.matrix_world @ vertex.co).x) for obj in meshes for vertex in obj.data.vertices})
+
+    hosted.apply(
+        cube("Trunk"),
+        op("collection", name="Library"),
+        op("collection", name="Tree", objects=["Trunk"], parent="Library"),
+        op("visibility", collection="Library", render=False),
+        op("create_empty", name="Shown", instance="Tree", location=[10, 0, 0]),
+        op("create_empty", name="Hidden", instance="Tree", location=[20, 0, 0]),
+        op("visibility", name="Hidden", render=False, viewport=False),
+    )
+    assert [corners(kind) for kind in ("glb", "fbx", "obj")] == [[9, 11]] * 3
+    nodes = [{"name": "Copy", "type": "GeometryNodeGeometryToInstance"}]
+    links = [{"from": "Input.0", "to": "Copy.0"}, {"from": "Copy.0", "to": "Output.0"}]
+    hosted.apply(cube("Scatter", [30, 0, 0]), op("geometry_nodes", name="Scatter", nodes=nodes, links=links))
+    assert [corners(kind) for kind in ("glb", "obj")] == [[9, 11, 29, 31]] * 2
+    assert "Realize Instances" in hosted.refused("operation-failed", "export", "exports/a.fbx")["instruction"]
+
+
+def test_gltf_is_refused_for_animated_shape_keys_under_a_modifier(hosted):
+    def shape():
+        box = bpy.data.objects["Box"]
+        [box.shape_key_add(name=name) for name in ("Basis", "Open")][1].keyframe_insert("value")
+
+    hosted.apply(cube("Box"))
+    by_hand(hosted, shape)
+    hosted.ok("export", "exports/a.glb")
+    hosted.apply(op("modifier", name="Box", modifier="BEVEL"))
+    assert "shape keys" in hosted.refused("operation-failed", "export", "exports/a.glb")["message"]
+
+
+def test_an_emission_shader_takes_an_emission(hosted):
+    nodes, links = [{"name": "Glow", "type": "ShaderNodeEmission"}], [{"from": "Glow.0", "to": "Output.0"}]
+    hosted.apply(cube("Sign"), op("shader_nodes", name="Neon", nodes=nodes, links=links, objects=["Sign"]))
+    hosted.apply(op("material", name="Sign", emission={"color": [1, 0, 0], "strength": 5}))
+    assert bpy.data.materials["Neon"].node_tree.nodes["Glow"].inputs["Strength"].default_value == 5

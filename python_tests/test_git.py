@@ -181,6 +181,19 @@ def test_a_conflict_is_settled_by_taking_one_side_whole(project, side, x):
     project.assert_sound()
 
 
+def test_a_side_that_only_wrote_a_file_is_taken_with_its_scene(project):
+    project.apply(cube("Box"))
+    project.git("switch", "-c", "side")
+    project.ok("file", "write", "notes.txt", "--content", "x")
+    project.git("switch", "main")
+    project.apply(MOVE)
+    project.git("merge", "side", check=False)
+    project.git("restore", "--source", "MERGE_HEAD", "--staged", "--worktree", "--", "scene.blend", ".blendgate")
+    project.git("commit", "-m", "Merge")
+    project.assert_sound()
+    assert x_of(project) == 0
+
+
 def test_a_conflict_that_a_stash_left_is_not_settled_by_a_commit(staged):
     staged.edit_by_hand(lambda: setattr(bpy.data.objects["Box"].location, "x", 5))
     staged.git("stash")

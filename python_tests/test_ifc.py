@@ -131,3 +131,10 @@ def test_the_changes_recipe_finds_a_new_guid(folder, hut):
         [],
         (64, 36),
     )
+
+
+def test_a_materials_name_is_not_taken_for_a_word_inside_it():
+    from blendgate.ifc.looks import _surface_of
+
+    names = ("Douglas Fir", "Fiberglass Batt", "Glaswolle", "Textile", "Isolierglas")
+    assert [_surface_of({"ifc_material": name}) for name in names] == ["wood", "other", "other", "other", "glass"]

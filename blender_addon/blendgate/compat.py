@@ -58,6 +58,19 @@ def fcurves(owner: Any) -> Any:
     return next((bag.fcurves for bag in bags if bag), ())
 
 
+def replace_node_inputs(modifier: Any, objects: dict[Any, Any]) -> None:
+    """Where a node graph is given one of these objects, gives it the one that it maps to."""
+    if hasattr(modifier, "properties"):
+        inputs = modifier.properties.inputs if modifier.node_group else None
+        for socket in (getattr(inputs, each.identifier) for each in inputs.bl_rna.properties) if inputs else ():
+            if isinstance(value := getattr(socket, "value", None), bpy.types.Object):
+                socket.value = objects.get(value, value)
+    else:
+        for key, value in list(modifier.items()):
+            if isinstance(value, bpy.types.Object):
+                modifier[key] = objects.get(value, value)
+
+
 def output_format(media: str, name: str) -> dict[str, str]:
     """The image settings, in order, that make a scene write this format."""
     return {**({"media_type": media} if VERSION >= (5, 0) else {}), "file_format": name}

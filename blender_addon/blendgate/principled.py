@@ -45,15 +45,19 @@ def shader_of(material: Any) -> Any:
     return shader
 
 
+def _name_on(node: Any, name: str) -> str:
+    return name.removeprefix("Base ").removeprefix("Emission " if node.type == "EMISSION" else "")
+
+
 def _sockets(material: Any, names: list[str]) -> list[Any]:
     """A shader of the artist's own, such as glass, stays if it has them all. Only a new colour replaces it."""
     nodes = leading_to(_output(material))
     if nodes and not any(node.type == "BSDF_PRINCIPLED" for node in nodes):
-        own = [name.removeprefix("Base ") for name in names]
         shaders = (node for node in nodes if any(socket.type == "SHADER" for socket in node.outputs))
-        fitting = [node for node in shaders if all(name in node.inputs for name in own)]
+        found = ([node.inputs.get(_name_on(node, name)) for name in names] for node in shaders)
+        fitting = [sockets for sockets in found if all(sockets) and len(set(sockets)) == len(names)]
         if len(fitting) == 1:
-            return [fitting[0].inputs[name] for name in own]
+            return fitting[0]
         if "Base Color" not in names:
             raise Fault(
                 f"{quoted(material.name)} has no one shader with {', '.join(names)}; "

@@ -14,7 +14,13 @@ PRESETS = ("clay", "realistic", "section-style")
 
 # The words of a material that choose a surface, else the classes that do; its colour, roughness and metalness.
 _SURFACES: dict[str, tuple[str, str, Sequence[float], float, float]] = {
-    "glass": ("glas|glaz|verre|vidrio", "Plate|CurtainWall", (0.45, 0.65, 0.75, 0.3), 0.05, 0),
+    "glass": (
+        r"(?<!dou)(?<!fiber)(?<!fibre)glas(?!s? ?(wo|fib|faser))|glaz|verre|vidrio",
+        "Plate|CurtainWall",
+        (0.45, 0.65, 0.75, 0.3),
+        0.05,
+        0,
+    ),
     "brick": ("brick|ziegel|brique|ladrillo", "Chimney", (0.42, 0.16, 0.1), 0.9, 0),
     "concrete": (
         "concrete|beton|béton|hormig|masonry|stone",
@@ -24,7 +30,7 @@ _SURFACES: dict[str, tuple[str, str, Sequence[float], float, float]] = {
         0,
     ),
     "plaster": ("plaster|gyps|gips|putz|render", "Wall|Covering", (0.8, 0.77, 0.7), 0.8, 0),
-    "wood": ("wood|timber|holz|bois|oak|lumber", "Door|Furni", (0.42, 0.25, 0.11), 0.55, 0),
+    "wood": ("wood|timber|holz|bois|oak|lumber|douglas", "Door|Furni", (0.42, 0.25, 0.11), 0.55, 0),
     "metal": (
         "steel|metal|stahl|alumin|acier",
         "Beam|Member|Railing|Flow|Pipe|Duct|Window",
@@ -32,7 +38,7 @@ _SURFACES: dict[str, tuple[str, str, Sequence[float], float, float]] = {
         0.4,
         0.8,
     ),
-    "roofing": ("roof|tile|slate|dach", "Roof", (0.13, 0.12, 0.12), 0.8, 0),
+    "roofing": ("roof|(?<!tex)tile|slate|dach", "Roof", (0.13, 0.12, 0.12), 0.8, 0),
     "ground": ("grass|soil|earth", "Site|Geographic", (0.2, 0.28, 0.12), 1, 0),
     "other": ("(?!)", "", (0.6, 0.6, 0.6), 0.6, 0),
 }

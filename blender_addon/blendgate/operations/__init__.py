@@ -10,6 +10,7 @@ from . import (  # noqa: F401
     animating,
     assets,
     copying,
+    hiding,
     materials,
     modifiers,
     organising,

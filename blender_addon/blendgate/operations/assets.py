@@ -9,7 +9,7 @@ from typing import Any
 import bpy
 from mathutils import Matrix
 
-from .. import exif, uses
+from .. import _core, exif, uses
 from ..compat import fitting
 from ..errors import Fault
 from ..exporting import operator_named
@@ -69,10 +69,13 @@ def _image(batch: Batch, path: str) -> Any:
 
 
 def _append(file: Path, link: bool) -> list[Any]:
-    """The objects of the file's first scene. What that does not render stays unseen here too."""
+    """The objects of the scene that the file opens on. What that does not render stays unseen here too."""
     known = set(bpy.data.collections)
     with bpy.data.libraries.load(str(file), link=link, relative=True) as (there, here):
-        here.scenes, here.objects = there.scenes[:1], [] if there.scenes else there.objects
+        if there.scenes:
+            here.scenes = [current if (current := _core.current_scene(file)) in there.scenes else there.scenes[0]]
+        else:
+            here.objects = there.objects
     objects = [obj for scene in here.scenes for obj in scene.objects] + list(here.objects)
     renders = [rendered(scene) for scene in here.scenes]
     unseen = {obj for obj in objects if renders and obj.session_uid not in renders[0]}
@@ -83,6 +86,9 @@ def _append(file: Path, link: bool) -> list[Any]:
         bpy.data.batch_remove(unused)
     # The collections that remain are shown by instances or read by modifiers, and keep their objects.
     held = unseen & {obj for each in bpy.data.collections if each not in known for obj in each.objects}
+    # A cutter must move with what it cuts, while an instance is placed by whatever shows it.
+    cutters = (each.collection for obj in objects for each in obj.modifiers if each.type == "BOOLEAN")
+    held.difference_update(*(collection.all_objects for collection in cutters if collection))
     for obj in unseen - held:
         if not obj.hide_render:
             obj.hide_render = obj.hide_viewport = True

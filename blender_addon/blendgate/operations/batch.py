@@ -104,6 +104,7 @@ class Batch:
     def __init__(self, root: Path) -> None:
         self.root = root
         self.scene: Any = bpy.context.scene
+        self.is_scene_named = False
         self.reached: set[str] = set()
         self.brought: set[str] = set()
         self.family = Family()
@@ -120,6 +121,7 @@ class Batch:
 
     def enter(self, scene: str | None) -> None:
         self.scene = bpy.context.scene if scene is None else find("scene", scene)
+        self.is_scene_named = scene is not None
 
     def reach(self, kind: str, block: Any) -> Any:
         """Records a data-block that the operation changes by its nature, though its payload does not name it."""

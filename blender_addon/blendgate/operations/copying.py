@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ..compat import fitting
+from .. import compat
 from ..errors import Fault, quoted
 from . import space
 from .batch import Batch, demand_free, find, operation, set_pose
@@ -26,19 +26,30 @@ def family_of(batch: Batch, obj: Any, with_children: bool | None, times: int = 1
     return family
 
 
+def _refer_to_copies(obj: Any, copies: dict[Any, Any]) -> None:
+    holders = [obj, *(obj.pose.bones if obj.pose else ())]
+    drivers = [curve.driver for curve in obj.animation_data.drivers] if obj.animation_data else []
+    parts = [*obj.modifiers, *(constraint for holder in holders for constraint in holder.constraints)]
+    parts += [target for driver in drivers for variable in driver.variables for target in variable.targets]
+    for part in parts:
+        for field in (each.identifier for each in part.bl_rna.properties if each.type == "POINTER"):
+            if getattr(part, field) in copies:
+                setattr(part, field, copies[getattr(part, field)])
+    for modifier in (each for each in obj.modifiers if each.type == "NODES"):
+        compat.replace_node_inputs(modifier, copies)
+
+
 def copy_family(batch: Batch, family: Family, name: str) -> list[Any]:
     """The copies share their data with the originals, and refer to one another as those do."""
     copies = {obj: obj.copy() for obj in family}
     for number, (obj, copy) in enumerate(copies.items()):
-        copy.name = fitting(f"{name}_{obj.name}") if number else name
+        copy.name = compat.fitting(f"{name}_{obj.name}") if number else name
         if number:
             inverse, copy.parent = copy.matrix_parent_inverse.copy(), copies[obj.parent]
             copy.matrix_parent_inverse = inverse
             batch.brought.add(f"object:{copy.name_full}")
-        for parts, field in ((copy.modifiers, "object"), (copy.constraints, "target")):
-            for part in parts:
-                if getattr(part, field, None) in copies:
-                    setattr(part, field, copies[getattr(part, field)])
+        if len(copies) > 1:
+            _refer_to_copies(copy, copies)
         batch.family.note(copy)
         for home in family[obj] or [batch.scene.collection]:
             home.objects.link(copy)

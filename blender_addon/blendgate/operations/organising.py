@@ -82,6 +82,11 @@ def collection(
     batch: Batch, name: str, objects: Sequence[str] = (), parent: str | None = None, link: bool = False
 ) -> None:
     members, above = [batch.object(each) for each in objects], parent and editable("collection", parent)
+    others = {scene: set(members).intersection(scene.objects) for scene in bpy.data.scenes if scene != batch.scene}
+    away = set().union(*others.values()).difference(batch.scene.objects) if any(others.values()) else set()
+    if away and not link and not batch.is_scene_named:
+        stranger = quoted(min(obj.name for obj in away))
+        raise Fault(f"{stranger} is not in the scene {quoted(batch.scene.name)}; give the scene that is meant")
     home = editable("collection", name) if name in bpy.data.collections else bpy.data.collections.new(name)
     if above and (above == home or above in home.children_recursive):
         raise Fault(f"{quoted(above.name)} is within {quoted(name)}, so that would be a cycle")
@@ -95,6 +100,10 @@ def collection(
         home.objects.link(obj)
     if not link:
         take_out(members, in_scene - {home})
+        # Another scene may have had them through a collection that it shares with this one.
+        for scene, had in others.items():
+            for obj in had.difference(scene.objects) if had else ():
+                scene.collection.objects.link(obj)
 
 
 @operation
@@ -105,28 +114,6 @@ def delete_collection(batch: Batch, name: str) -> None:
             for each in set(held) - set(into):
                 into.link(each)
     bpy.data.collections.remove(home)
-
-
-@operation
-def visibility(
-    batch: Batch,
-    name: str | None = None,
-    collection: str | None = None,
-    viewport: bool | None = None,
-    render: bool | None = None,
-    with_children: bool | None = None,
-) -> None:
-    if name:
-        blocks = [batch.reach("object", each) for each in batch.family.meant_by(batch.object(name), with_children)]
-    else:
-        blocks = [editable("collection", collection or "")]
-    for block in blocks:
-        if viewport is not None:
-            block.hide_viewport = not viewport
-        if viewport and name and block.name in bpy.context.view_layer.objects:
-            block.hide_set(False)
-        if render is not None:
-            block.hide_render = not render
 
 
 @operation
@@ -149,5 +136,7 @@ def set_property(batch: Batch, target: str, path: str, value: Any) -> None:
     # What has no path from its data-block cannot be animated.
     with suppress(ValueError):
         space.demand_still(owner.id_data, properties.full_path(owner, name), index=index)
+    if isinstance(owner, bpy.types.Object) and name != "rotation_mode":
+        space.demand_own(owner, name.partition("_")[0])
     if isinstance(block, bpy.types.Object):
         demand_affordable(block)

@@ -106,13 +106,19 @@ def create_empty(batch: Batch, size: float | None = None, instance: str | None =
             raise Fault(f"{quoted(obj.name)} cannot show the collection that it is in")
 
 
+def _corners(mesh: Any) -> set[Any]:
+    return {vertex.co.to_tuple(5) for vertex in mesh.vertices}
+
+
 @operation
 def boolean(batch: Batch, name: str, tool: str, mode: str = "DIFFERENCE", keep_tool: bool = False) -> None:
     obj, other = batch.object(name, "MESH"), batch.object(tool, "MESH")
     modifier = obj.modifiers.new("Boolean", "BOOLEAN")
     modifier.object, modifier.operation, modifier.solver = other, mode, "EXACT"
-    slots = len(obj.material_slots)
+    slots, before = len(obj.material_slots), obj.modifiers[1:] and _corners(obj.data)
     apply_modifier(batch, obj, modifier)
+    if before and before == _corners(obj.data):
+        raise Fault(f"{quoted(tool)} misses the mesh that {quoted(name)} has before its modifiers; apply those first")
     if not obj.data.polygons:
         raise Fault(f"nothing would be left of {quoted(name)}")
     if not slots and not any(obj.data.materials):

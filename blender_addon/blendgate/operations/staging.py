@@ -92,9 +92,11 @@ def edit_camera(
     dof: dict[str, Any] | None = None,
 ) -> None:
     camera = batch.object(name, "CAMERA").data
-    space.demand_still(camera, *(["lens"] if lens else []))
+    values = {"lens": lens, "ortho_scale": ortho_scale, "clip_start": clip_start, "clip_end": clip_end}
+    paths = [name for name, value in {**values, "shift": shift}.items() if value is not None]
+    space.demand_still(camera, *paths, *(f"dof.{name}" for name in dof or ()))
     projection = "ORTHO" if ortho_scale else "PERSP" if lens and camera.type == "ORTHO" else None
-    given(camera, type=projection, lens=lens, ortho_scale=ortho_scale, clip_start=clip_start, clip_end=clip_end)
+    given(camera, type=projection, **values)
     if shift:
         camera.shift_x, camera.shift_y = shift
     if dof is not None:

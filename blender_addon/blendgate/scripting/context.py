@@ -51,9 +51,13 @@ class Context:
     def set_up(self, frames: int = 1) -> Any:
         """Gives the scene, with the length, size and samples that `args` asks for, and a look."""
         scene = bpy.context.scene
-        scene.frame_start, scene.frame_end = 1, self.args.get("frames", frames)
-        scene.render.resolution_x, scene.render.resolution_y = self.args.get("size", (1280, 720))
-        scene.cycles.samples, scene.render.use_persistent_data = self.args.get("samples", 16), True
+        try:
+            scene.frame_start, scene.frame_end = 1, self.args.get("frames", frames)
+            scene.render.resolution_x, scene.render.resolution_y = self.args.get("size", (1280, 720))
+            scene.cycles.samples, scene.render.use_persistent_data = self.args.get("samples", 16), True
+        except (TypeError, ValueError) as error:
+            example = 'give them as in {"frames": 48, "size": [1280, 720], "samples": 16}'
+            raise Refusal("invalid-input", "frames, size and samples take whole numbers", example) from error
         if not self._has_look:
             self.apply_look("realistic")
         return scene

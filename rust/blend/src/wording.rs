@@ -124,6 +124,7 @@ pub fn lone(content: &Content, id: u32, change: Effect) -> String {
     let name = one_line(&block.name);
     match (block.kind, change) {
         (Kind::Object, Effect::Removed) => format!("{name} deleted"),
+        (Kind::Object, _) if content.file.ids[id as usize].placeholder => format!("{name} added (linked)"),
         (Kind::Object, _) => {
             let data = Heap::of(&content.file, id).root().and_then(|object| content.file.id_at(object.number("data")));
             format!("{name} added ({})", data.map_or("empty", |data| content.name(data).kind.name()))

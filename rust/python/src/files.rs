@@ -24,6 +24,12 @@ pub fn version_of(path: PathBuf) -> Option<String> {
     link::version_of(&path).ok()
 }
 
+/// The scene that a file opens on.
+#[pyfunction]
+pub fn current_scene(py: Python, path: PathBuf) -> PyResult<Option<String>> {
+    py.detach(|| Ok(read(&path)?.current_scene().map(String::from)))
+}
+
 #[pyfunction]
 pub fn fingerprint(py: Python, path: PathBuf) -> PyResult<String> {
     py.detach(|| Ok(read(&path)?.fingerprint().to_string()))

@@ -43,7 +43,7 @@ mod _core {
     use super::{
         CoreError,
         buffers::mesh_counts,
-        files::{compare, fingerprint, scene_of, stored_differences, version_of},
+        files::{compare, current_scene, fingerprint, scene_of, stored_differences, version_of},
         listing::Listing,
         matching,
         progress::Reporter,
