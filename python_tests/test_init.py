@@ -69,6 +69,14 @@ def test_an_older_file_moves_on_only_with_consent(project, plain):
     project.assert_sound()
 
 
+def test_an_older_file_that_is_read_only_makes_no_half_project(folder, plain):
+    here = folder()
+    here.scene.write_bytes(with_version(plain, 401))
+    here.scene.chmod(0o444)
+    assert "read-only" in here.refused("io", "init", "scene.blend", "--yes")["message"]
+    assert list(here.root.iterdir()) == [here.scene]
+
+
 def test_relative_paths_survive_and_embedded_scripts_do_not_run(folder, tmp_path):
     project = folder()
     empty()

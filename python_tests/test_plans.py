@@ -1,10 +1,13 @@
 import json
+import os
+import signal
 import subprocess
+from contextlib import ExitStack
 from pathlib import Path
 from urllib.parse import urlencode
 
 import pytest
-from harness import PYTHON, ROOT, cube, program, wait_for
+from harness import PYTHON, ROOT, cube, is_running, program, wait_for
 
 SPEC = (
     "Do this step's work in full, as its title says, with nothing left over for "
@@ -182,6 +185,19 @@ def test_a_running_check_holds_up_no_hook(project):
     finally:
         (project.root / "go").touch()
     assert (stop.returncode, submitting.wait(20)) == (0, 0)
+
+
+def test_closing_the_terminal_ends_a_check(folder):
+    here = planned(folder(), step(1, check=["sh", "-c", "echo $$ > part; mv part pid; sleep 100"]))
+    here.ok("plan", "confirm", "--yes")
+    here.ok("plan", "step")
+    with ExitStack() as ends:
+        terminal = [ends.enter_context(open(end, "wb")) for end in os.openpty()][1]
+        submitting = here.start("plan", "submit", '{"seq": 1}', stderr=terminal)
+        wait_for((here.root / "pid").exists)
+        submitting.send_signal(signal.SIGHUP)
+        submitting.wait(20)
+    wait_for(lambda: not is_running((here.root / "pid").read_text().strip()), 5)
 
 
 def test_the_open_change_is_that_of_the_step_in_hand(hosted):

@@ -182,10 +182,12 @@ def test_the_background_blender_is_warm_private_restarted_and_stopped(project):
     wait_for(lambda: not is_running(pid))
 
 
-def test_an_idle_blender_ends(project):
-    project.env["BLENDGATE_IDLE_SECONDS"] = "1"
+def test_an_idle_blender_ends_and_takes_its_temporary_folder_along(project, tmp_path):
+    (temporary := tmp_path / "temporary").mkdir()
+    project.env.update(BLENDGATE_IDLE_SECONDS="1", TMPDIR=str(temporary))
     project.apply(box("Box", [0, 0, 0], [1, 1, 1]))
     wait_for(lambda: project.ok("status")["writer"] is None)
+    wait_for(lambda: not list(temporary.iterdir()), 5)
 
 
 def test_a_panic_in_the_core_is_a_refusal_and_blender_lives_on(staged, monkeypatch):

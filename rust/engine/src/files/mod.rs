@@ -10,4 +10,5 @@ pub mod listing;
 mod made;
 pub(crate) mod paths;
 mod scan;
+mod terms;
 mod validators;
