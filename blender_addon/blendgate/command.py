@@ -2,16 +2,17 @@
 
 import json
 import os
-import shutil
-import subprocess
-import sysconfig
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import bpy
 
 from . import _core
 from .errors import Refusal
+
+# What only a call needs is imported there, so that enabling the extension does not wait for it.
+if TYPE_CHECKING:
+    import subprocess
 
 Reply = dict[str, Any]
 
@@ -20,6 +21,9 @@ INSTALLED_BY = "command.txt"
 
 
 def program() -> str:
+    import shutil
+    import sysconfig
+
     addon = bpy.context.preferences.addons.get(__package__)
     named = os.environ.get("BLENDGATE_COMMAND") or (addon and addon.preferences and addon.preferences.command)
     if not named and (record := Path(__file__).with_name(INSTALLED_BY)).is_file():
@@ -32,6 +36,8 @@ def program() -> str:
 
 
 def start(folder: str | Path, arguments: list[str], author: str) -> "subprocess.Popen[bytes]":
+    import subprocess
+
     environment = {**os.environ, "BLENDGATE_AUTHOR": author}
     if Path(bpy.app.binary_path).name.lower().startswith("blender"):
         environment.setdefault("BLENDGATE_BLENDER", bpy.app.binary_path)

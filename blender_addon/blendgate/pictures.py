@@ -5,7 +5,7 @@ from typing import Any
 
 import bpy
 
-from . import compat, studio
+from . import compat
 from .errors import Refusal, blender_text
 from .progress import samples_in
 from .scenes import played_by, plays_strips
@@ -92,6 +92,9 @@ def look(
     frame: int | None,
     folder: str,
 ) -> list[dict[str, str]]:
+    # It brings numpy, which a seal need not wait for.
+    from . import studio
+
     has_camera = scene.camera is not None or plays_strips(scene)
     if not has_camera:
         views = list(dict.fromkeys("iso" if view == "camera" else view for view in views))

@@ -11,7 +11,6 @@ import bpy
 from . import _core, exporting, files, pictures, uses
 from .errors import Refusal
 from .facts import scene_facts
-from .operations import run
 from .scenes import demand_camera, scene_named
 from .survey import Survey, Terms
 
@@ -145,6 +144,9 @@ class Session:
     def edit(
         self, operations: list[dict[str, Any]], label: str, scope: Any, to: str, root: str
     ) -> dict[str, list[str]]:
+        # A Blender that only reads starts sooner without them.
+        from .operations import run
+
         self.server.open_ticket(json.dumps(scope))
         self.survey.mark()
         self._before_edit, self._held, self._surveyed = self._held, None, False

@@ -3,7 +3,6 @@
 import time
 import traceback
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -126,6 +125,8 @@ def _poll() -> float:
 
 def while_serving(wait: Callable[[], Result]) -> Result:
     """Waits on the main thread for a command that may itself need the main thread."""
+    from concurrent.futures import ThreadPoolExecutor
+
     if State.session is None:
         return wait()
     with ThreadPoolExecutor(1) as pool:

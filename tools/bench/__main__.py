@@ -1,5 +1,6 @@
 """Times Blendgate against what a user would run without it, in the same run. Arguments choose the groups."""
 
+import compileall
 import os
 import sys
 import tempfile
@@ -9,6 +10,8 @@ import scenes
 import services
 import verbs
 import window
+
+import blendgate
 
 GROUPS = {
     "apply": scenes.apply,
@@ -24,6 +27,8 @@ GROUPS = {
 }
 ON_REQUEST = {"large": scenes.large, "verbs": verbs.usual, "large-verbs": verbs.large}
 
+# As pip does on installing, and has done for `bpy`.
+compileall.compile_dir(Path(blendgate.__file__).parent, quiet=1)
 print("| What | Blendgate | Baseline | Ratio | Target |\n|---|---|---|---|---|")
 for name in sys.argv[1:] or GROUPS:
     with tempfile.TemporaryDirectory() as folder:

@@ -1,16 +1,18 @@
 """What the panels show. Commands run on threads, and a timer takes in their replies."""
 
 import json
-import subprocess
 import threading
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import bpy
 
 from .. import _core, artist, command, progress, window
 from ..errors import Refusal
+
+if TYPE_CHECKING:
+    import subprocess
 
 TICK_SECONDS = 0.25
 HISTORY = 12

@@ -23,8 +23,10 @@ const STOP_PATIENCE: Duration = Duration::from_secs(3);
 
 const TUNABLES: &str = "GLIBC_TUNABLES";
 
-/// Loads the package by its folder alone, so that nothing else of another Python gets into Blender's.
-const BOOT: &str = "import importlib, importlib.util, json, os, sys
+/// Loads the package by its folder alone, so that nothing else of another Python gets into Blender's. Freezing
+/// keeps the garbage collector from going through all of `bpy` again and again.
+const BOOT: &str = "import bpy, gc, importlib, importlib.util, json, os, sys
+gc.freeze()
 job = json.loads(os.environ.pop('BLENDGATE_JOB'))
 spec = importlib.util.spec_from_file_location('blendgate', os.path.join(job.pop('package'), '__init__.py'))
 sys.modules['blendgate'] = importlib.util.module_from_spec(spec)
@@ -105,8 +107,11 @@ pub(super) fn launch(
     };
     let log = File::create(&log_path).at(&log_path)?;
     command.stdout(log.try_clone().at(&log_path)?).stderr(log);
-    // Rebuilding the depsgraph of a crowded scene chases pointers all over the heap, which large pages make quicker.
-    command.env(TUNABLES, std::env::var_os(TUNABLES).unwrap_or_else(|| "glibc.malloc.hugetlb=1".into()));
+    // Rebuilding the depsgraph after an edit chases pointers all over the heap, which large pages make quicker. They
+    // slow the start, so a reader goes without.
+    if station == Station::Background && std::env::var_os(TUNABLES).is_none() {
+        command.env(TUNABLES, "glibc.malloc.hugetlb=1");
+    }
     let mut child = command.spawn().at(&install.program)?;
     loop {
         if let Some(client) = Client::connect(address) {

@@ -33,7 +33,6 @@ fn edit(transaction: &mut Transaction, batch: &Batch, token: Option<&str>, key: 
     let on_disk = OnDisk::of(&project, &transaction.state)?;
     on_disk.demand_accepted(call, &project)?;
     transaction.demand_usable(batch)?;
-    transaction.repository()?.demand_at_rest()?;
     let blender = Blender::writer(call, &project.root, Some(on_disk.accepted.blender))?;
     crate::blender::demand_series(blender.series, on_disk.accepted.blender)?;
 
@@ -52,7 +51,9 @@ fn edit(transaction: &mut Transaction, batch: &Batch, token: Option<&str>, key: 
         scope,
         to: staged.clone(),
     };
-    let (baseline, edited) = threads::both(|| baseline(&on_disk, snapshot), || blender.ask::<Edited>(&edit));
+    // Opening the repository is a tenth of a small apply, so it too is done while Blender works.
+    let prepare = || transaction.demand_committable().and_then(|()| baseline(&on_disk, snapshot));
+    let (edited, baseline) = threads::both(|| blender.ask::<Edited>(&edit), prepare);
     let (edited, inspect) = (edited?, Request::Inspect { terms: (batch.terms.expect.clone(), transaction.waivers()) });
     let (found, judged) = threads::both(
         || blender.ask::<Inspection>(&inspect),
