@@ -63,7 +63,8 @@ def _sockets(material: Any, names: list[str]) -> list[Any]:
                 f"{quoted(material.name)} has no one shader with {', '.join(names)}; "
                 "give a color too to replace its shader, or use set_property on one of its nodes"
             )
-    return [shader_of(material).inputs[name] for name in names]
+    inputs = shader_of(material).inputs
+    return [inputs[name] for name in names]
 
 
 def paint(material: Any, surface: dict[str, Any]) -> None:

@@ -77,8 +77,8 @@ def _append(file: Path, link: bool) -> list[Any]:
         else:
             here.objects = there.objects
     objects = [obj for scene in here.scenes for obj in scene.objects] + list(here.objects)
-    renders = [rendered(scene) for scene in here.scenes]
-    unseen = {obj for obj in objects if renders and obj.session_uid not in renders[0]}
+    renders = rendered(here.scenes[0]) if here.scenes else {obj.session_uid for obj in objects}
+    unseen = {obj for obj in objects if obj.session_uid not in renders}
     bpy.data.batch_remove(here.scenes)
     if link:
         return [obj for obj in objects if obj not in unseen]
