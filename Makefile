@@ -28,6 +28,7 @@ lint: build $(VENV)/has-tools
 	"$(BIN)/ruff" check
 	"$(BIN)/ruff" format --check
 	"$(BIN)/mypy"
+	"$(BIN)/mypy" tools/sweep/*.py
 	"$(BIN)/python" -m mypy.stubtest --mypy-config-file pyproject.toml blendgate._core
 
 bench: build $(VENV)/has-bpy $(VENV)/has-tools

@@ -3,6 +3,7 @@ import shutil
 import sys
 from pathlib import Path
 
+import bpy
 import harness
 import pytest
 from harness import Project
@@ -71,9 +72,24 @@ def staged(hosted):
 
 @pytest.fixture
 def scripted(project):
-    project.ok("register", "--allow-scripts", "--yes")
     project.apply(*harness.STAGE)
     return project
+
+
+@pytest.fixture
+def adopt(folder):
+    """Makes a project of Blender's default scene, as an artist would have saved it after `prepare`."""
+
+    def make(prepare=lambda: None, **options):
+        project = folder()
+        bpy.ops.wm.read_homefile(use_factory_startup=True)
+        bpy.ops.wm.save_as_mainfile(filepath=str(project.scene))
+        prepare()
+        harness.save(project.scene, **options)
+        project.ok("init", "scene.blend", "--yes")
+        return project
+
+    return make
 
 
 @pytest.fixture

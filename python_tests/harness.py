@@ -17,8 +17,9 @@ import bpy
 import pytest
 from PIL import Image
 
-from blendgate import _core, background
-from blendgate.session import Session
+from blendgate import _core
+from blendgate.host import background
+from blendgate.host.session import Session
 
 ROOT = Path(__file__).resolve().parent.parent
 COMMAND = os.environ.get("BLENDGATE_COMMAND") or shutil.which("blendgate", path=sysconfig.get_path("scripts"))
@@ -195,6 +196,16 @@ class Project:
 
     def apply(self, *operations, **terms):
         return self.ok("apply", payload={"operations": operations, **terms})
+
+    def python(self, code, *options):
+        return self.ok("python", "-", *options, stdin=textwrap.dedent(code).encode())
+
+    def python_fails(self, error, code, *options):
+        """The code is refused, and the scene file and the branch are as they were."""
+        before = sha256(self.scene), self.head()
+        reply = self.refused(error, "python", "-", *options, stdin=textwrap.dedent(code).lstrip().encode())
+        assert (sha256(self.scene), self.head()) == before
+        return reply
 
     def rejects(self, code, *operations, **terms):
         """The batch is refused, and the scene file and the branch are as they were."""

@@ -6,8 +6,23 @@ import json
 import jsonschema
 from harness import ROOT, STAGE
 
-from blendgate.operations import modifiers
-from blendgate.operations.batch import OPERATIONS
+from blendgate.operations.support.batch import OPERATIONS
+from blendgate.scene import principled
+
+POSE = {"location", "rotation", "scale"}
+NEW = POSE | {"name", "parent", "collection"}
+LIGHT = {"light_type", "kind", "energy", "color", "temperature", "size", "spot_size", "spot_blend"}
+MODIFIER = "width segments limit_method angle_limit levels render_levels thickness offset use_rim axis use_clip count"
+# What a function's `**name` hands on to a helper. A field that is added in Rust must be handled there, and listed here.
+PASSED_ON = {
+    "pose": POSE,
+    "new": NEW,
+    "fields": NEW | LIGHT | {"lens", "ortho_scale", "clip_start", "clip_end", "shift", "dof"},
+    "values": {*MODIFIER.split(), "relative_offset", "settings", "apply"},
+    "surface": {*principled._SOCKETS, "emission"},
+    "color": {"view_transform", "look", "exposure"},
+    "_": {"strict", "format", "path"},
+}
 
 
 def test_the_generated_files_are_up_to_date(folder):
@@ -28,7 +43,6 @@ def test_an_independent_validator_accepts_the_examples_and_rejects_a_fault(folde
 def test_each_python_function_takes_its_rust_types_fields(folder):
     capabilities = folder().ok("capabilities")
     assert {operation["name"] for operation in capabilities["operations"]} == set(OPERATIONS)
-    assert capabilities["limits"]["new_faces_per_batch"] == modifiers.MAX_FACES
     for operation in capabilities["operations"]:
         fields = {
             field["name"].replace("useSequencer", "use_sequencer").replace("colorSpace", "color_space"): field[
@@ -40,4 +54,6 @@ def test_each_python_function_takes_its_rust_types_fields(folder):
         _, *parameters = inspect.signature(OPERATIONS[operation["name"]]).parameters.values()
         named = {p.name: p.default is p.empty for p in parameters if p.kind != p.VAR_KEYWORD}
         assert named.items() <= fields.items(), operation["name"]
-        assert named == fields or len(named) < len(parameters), operation["name"]
+        passed_on = PASSED_ON.get(next((p.name for p in parameters if p.kind == p.VAR_KEYWORD), None), set())
+        rest = fields.keys() - named.keys()
+        assert rest - passed_on == set(), operation["name"]

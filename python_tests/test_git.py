@@ -33,10 +33,8 @@ def test_only_the_projects_paths_are_committed_and_staged_work_stays_staged(stud
     outer.git("add", ".")
     project.ok("init", "--yes")
     project.apply(cube("Box"))
-    assert outer.git("show", "--name-only", "--format=").split() == [
-        "Blender/Room/.blendgate/journal/000001.jsonl",
-        "Blender/Room/scene.blend",
-    ]
+    entries, scene = outer.git("show", "--name-only", "--format=").split()
+    assert (entries.startswith("Blender/Room/.blendgate/journal/"), scene) == (True, "Blender/Room/scene.blend")
     assert outer.git("status", "--porcelain").splitlines() == ["A  Blender/Room/mine.txt", "M  notes.txt"]
     outer.git("commit", "-m", "Mine")
     project.assert_sound()
@@ -132,8 +130,8 @@ def test_going_back_and_forth_stores_no_second_copy_of_the_scene(staged):
 
 
 def test_a_long_history_is_packed(project):
-    for _ in range(8):
-        project.ok("begin", payload={"outcome": "Long " * 14_000, "objects": ["A"]})
+    while project.ok("status")["entry"] < 400:
+        project.ok("begin", payload={"outcome": "Nothing", "objects": ["A"]})
         project.ok("commit")
     wait_for(lambda: int(project.git("count-objects").split()[0]) < 10, 20)
     project.assert_sound()
@@ -181,17 +179,17 @@ def test_a_conflict_is_settled_by_taking_one_side_whole(project, side, x):
     project.assert_sound()
 
 
-def test_a_side_that_only_wrote_a_file_is_taken_with_its_scene(project):
+def test_a_side_that_only_wrote_a_file_merges_with_no_conflict(project):
     project.apply(cube("Box"))
     project.git("switch", "-c", "side")
     project.ok("file", "write", "notes.txt", "--content", "x")
     project.git("switch", "main")
     project.apply(MOVE)
-    project.git("merge", "side", check=False)
-    project.git("restore", "--source", "MERGE_HEAD", "--staged", "--worktree", "--", "scene.blend", ".blendgate")
-    project.git("commit", "-m", "Merge")
+    project.git("merge", "--no-edit", "side")
     project.assert_sound()
-    assert x_of(project) == 0
+    project.apply(MOVE)
+    assert (x_of(project), (project.root / "notes.txt").read_text()) == (2, "x")
+    project.assert_sound()
 
 
 def test_a_conflict_that_a_stash_left_is_not_settled_by_a_commit(staged):
@@ -212,7 +210,8 @@ def test_work_that_a_reset_left_uncommitted_is_not_overwritten_and_a_squash_can_
         staged.apply(MOVE)
     staged.git("reset", "HEAD~2")
     assert "git reset" in staged.rejects("git", MOVE)["message"]
-    staged.git("commit", "-am", "Both at once")
+    staged.git("add", ".")
+    staged.git("commit", "-m", "Both at once")
     redo = staged.reply("revert")["instruction"].split("`blendgate ")[-1].split("`")[0]
     assert x_of(staged) == 1
     staged.ok(*redo.split())

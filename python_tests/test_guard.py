@@ -8,7 +8,7 @@ import guard_edits
 import pytest
 from harness import Project, compare, op, save
 
-from blendgate.operations.batch import OPERATIONS
+from blendgate.operations.support.batch import OPERATIONS
 
 TOUCH_TARGET = op("transform", name="Target", move_by=[0, 0, 0])
 

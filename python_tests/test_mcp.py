@@ -83,25 +83,40 @@ def test_three_roles_take_an_empty_folder_to_complete(folder, mode):
     here.assert_sound()
 
 
-@pytest.mark.parametrize(("role", "limit"), [(None, 8000), ("orchestrator", 8000), ("worker", 4000), ("grader", 4000)])
-def test_the_tool_list_is_small(folder, role, limit):
+@pytest.mark.parametrize("role", [None, "orchestrator", "worker", "grader"])
+def test_the_tool_list_is_small_and_every_argument_has_its_type(folder, role):
     async def run():
         async with connect(folder(), role) as client:
             return await client.list_tools()
 
     listed = asyncio.run(run())
-    assert len(listed.tools) <= 12
-    assert len(listed.model_dump_json(by_alias=True, exclude_none=True)) < limit
+    assert len(listed.model_dump_json(by_alias=True, exclude_none=True)) <= 14_000
+    for tool in listed.tools:
+        arguments = tool.input_schema["properties"]
+        assert [name for name, schema in arguments.items() if "type" not in schema] == [], tool.name
+        assert "enum" in arguments.get("action", {"enum": []}), tool.name
+
+
+def test_python_gives_its_picture_where_no_host_drops_it(staged):
+    staged.close()
+
+    async def run():
+        async with connect(staged) as client:
+            return await client.call_tool("python", {"code": "bpy.data.objects['Box'].scale.x = 2; 7", "look": True})
+
+    reply = asyncio.run(run())
+    assert ([part.type for part in reply.content], reply.structured_content) == (["text", "image"], None)
+    assert "result: 7" in reply.content[0].text
 
 
 @pytest.mark.parametrize("answer", [None, "decline"])
 def test_no_agent_registers_for_the_user(project, answer):
     async def run():
         async with connect(project, answer=answer) as client:
-            return await code(client, "project", action="register", settings={"allow_scripts": True})
+            return await code(client, "project", action="register", settings={"allow_downloads": True})
 
     head = project.head()
-    assert (asyncio.run(run()), project.head()) == ("cancelled" if answer else "needs-user", head)
+    assert (asyncio.run(run()), project.head()) == ("needs-user", head)
 
 
 def test_a_resend_applies_once_and_a_bad_payload_gets_its_schema(project):

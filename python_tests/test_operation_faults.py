@@ -6,7 +6,7 @@ import math
 import pytest
 from harness import cube, op
 
-from blendgate.operations.batch import OPERATIONS
+from blendgate.operations.support.batch import OPERATIONS
 
 LOOP = {"nodes": [{"name": "N", "type": "ShaderNodeMath"}], "links": [{"from": "N.0", "to": "Output.Nope"}]}
 MISSING_FILES = [

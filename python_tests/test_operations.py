@@ -9,7 +9,7 @@ from mathutils import Vector
 from pytest import approx
 
 from blendgate import compat, mesh_facts
-from blendgate.operations.batch import OPERATIONS
+from blendgate.operations.support.batch import OPERATIONS
 
 # What the examples in `capabilities` speak of.
 EXAMPLE_STAGE = [

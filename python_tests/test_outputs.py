@@ -68,7 +68,7 @@ def test_outputs_outlast_a_reset_during_the_run(scripted, tmp_path):
 
 
 def test_a_script_that_edits_delivers_its_files_and_the_scene_finds_them(scripted):
-    scripted.ok("begin", payload={"outcome": "Bake", "data": ["image:Baked"]})
+    scripted.ok("begin", payload={"outcome": "Bake", "data": ["image:Baked"], "paths": ["textures"]})
     body = """
         import bpy
         image = bpy.data.images.new("Baked", 4, 4)

@@ -35,11 +35,8 @@ def test_each_fault_has_its_own_message(folder, source, code, words):
     assert not list(here.root.glob("output/*"))
 
 
-def test_an_import_off_the_list_is_refused_early(folder):
-    assert (
-        "subprocess"
-        in folder().reply("exec", "-", "--dry-run", stdin=b"import subprocess\ndef run(ctx): pass")["message"]
-    )
+def test_a_script_may_import_the_standard_library(folder):
+    assert folder().ok("exec", "-", stdin=script("import subprocess, zlib\nreturn zlib.crc32(b'')"))["result"] == 0
 
 
 def test_a_timeout_ends_the_whole_process_tree(folder):
@@ -91,7 +88,10 @@ def test_the_kernel_confines_a_script_on_every_thread(scripted, tmp_path):
     assert (done["receipt"]["confined"], done["result"]) == (True, ["output"])
 
 
-def test_a_project_runs_scripts_only_if_allowed_and_again_by_hash(project):
+def test_a_project_runs_scripts_only_if_allowed_and_again_by_hash(folder):
+    project = folder()
+    project.ok("init", "--typed-only", "--yes")
+    project.refused("forbidden", "python", "-", stdin=b"7")
     project.refused("forbidden", "exec", "-", stdin=script("return 7"))
     project.ok("register", "--allow-scripts", "--yes")
     first = project.ok("exec", "-", stdin=script("return 7"))
@@ -113,9 +113,9 @@ def test_a_script_edits_the_scene_only_within_the_change(scripted):
     scripted.assert_sound()
 
 
-def test_without_confinement_the_user_approves_each_source_once(scripted):
+def test_without_confinement_the_user_agrees_once_for_the_project(scripted):
     scripted.env["BLENDGATE_CONFINE"] = "off"
     assert "unconfined" in scripted.refused("needs-user", "exec", "-", stdin=script("return 41"))["message"]
     assert not scripted.ok("exec", "-", "--yes", stdin=script("return 41"))["receipt"]["confined"]
     assert scripted.ok("exec", "-", stdin=script("return 41"))["result"] == 41
-    scripted.refused("needs-user", "exec", "-", stdin=script("return 42"))
+    assert scripted.ok("python", "-", stdin=b"42")["result"] == 42

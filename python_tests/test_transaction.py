@@ -191,7 +191,7 @@ def test_an_idle_blender_ends_and_takes_its_temporary_folder_along(project, tmp_
 
 
 def test_a_panic_in_the_core_is_a_refusal_and_blender_lives_on(staged, monkeypatch):
-    monkeypatch.setattr("blendgate.files.pack_painted", lambda **_: staged.session.server.next(-1))
+    monkeypatch.setattr("blendgate.scene.files.pack_painted", lambda **_: staged.session.server.next(-1))
     assert "Panic" in staged.rejects("internal", cube("Late"))["message"]
     monkeypatch.undo()
     staged.apply(cube("Late", [3, 0, 1]))

@@ -10,7 +10,7 @@ from harness import COMMAND, wait_for
 
 EXECUTABLE = os.environ.get("BLENDGATE_TEST_EXECUTABLE")
 PACKAGE = "sys.modules[__import__('blendgate').__name__ + '.{}']"
-STATE = PACKAGE.format("window") + ".State"
+STATE = PACKAGE.format("window.writer") + ".State"
 BOARD = PACKAGE.format("ui.board") + ".Board"
 
 # Evaluates what the test puts in a file, so that the test can see the window's memory.

@@ -1,7 +1,12 @@
 //! Files that no Blender writes: damaged at random, or built to cost far more than their size.
 
-use blendgate_blend::{Content, Error, diff};
-use proptest::{prelude::*, test_runner::RngSeed};
+use std::collections::BTreeMap;
+
+use blendgate_blend::{Content, Error, compare, diff};
+use model::Effect;
+use proptest::prelude::*;
+
+mod seeded;
 
 /// Each struct with its size, and its fields as type and declaration.
 type Table = Vec<(String, u16, Vec<(String, String)>)>;
@@ -49,23 +54,37 @@ fn sdna(table: &Table) -> Vec<u8> {
     })
 }
 
+fn block(code: &[u8], address: u64, structure: u32, body: &[u8]) -> Vec<u8> {
+    [code, &(body.len() as u32).to_le_bytes(), &address.to_le_bytes(), &structure.to_le_bytes(), &[1, 0, 0, 0], body]
+        .concat()
+}
+
+/// A scene that points to the block at this address.
+fn scene(name: &str, data: u64) -> Vec<u8> {
+    block(b"SC\0\0", u64::MAX - data, ID, &[format!("SC{name:\0<14}").as_bytes(), &data.to_le_bytes()].concat())
+}
+
+fn whole(table: &Table, blocks: impl IntoIterator<Item = Vec<u8>>) -> Vec<u8> {
+    [b"BLENDER-v405".into()]
+        .into_iter()
+        .chain(blocks)
+        .chain([block(b"DNA1", 0, 0, &sdna(table)), b"ENDB".into()])
+        .flatten()
+        .collect()
+}
+
 /// One scene, which points to the first of these blocks. They lie at the addresses 1, 2 and so on.
 fn file(table: &Table, blocks: impl IntoIterator<Item = (u32, Vec<u8>)>) -> Vec<u8> {
-    let block = |code: &[u8], address: u64, structure: u32, body: &[u8]| {
-        [
-            code,
-            &(body.len() as u32).to_le_bytes(),
-            &address.to_le_bytes(),
-            &structure.to_le_bytes(),
-            &[1, 0, 0, 0],
-            body,
-        ]
-        .concat()
-    };
-    let mut bytes = b"BLENDER-v405".to_vec();
-    bytes.extend(block(b"SC\0\0", u64::MAX, ID, &[b"SCScene\0\0\0\0\0\0\0\0\0", &1u64.to_le_bytes()[..]].concat()));
-    blocks.into_iter().zip(1..).for_each(|((structure, body), at)| bytes.extend(block(b"DATA", at, structure, &body)));
-    [bytes, block(b"DNA1", 0, 0, &sdna(table)), b"ENDB".into()].concat()
+    let data = blocks.into_iter().zip(1..).map(|((structure, body), at)| block(b"DATA", at, structure, &body));
+    whole(table, [scene("Scene", 1)].into_iter().chain(data))
+}
+
+/// Scenes that each hold one value, by name, with their blocks at addresses from `first` on.
+fn scenes<'a>(values: impl IntoIterator<Item = (&'a String, &'a u8)>, first: u64) -> Content {
+    let blocks = values.into_iter().zip(first..).map(|((name, value), at)| {
+        [scene(name, at), block(b"DATA", at, CHAIN, &[&[0; 8], &[*value][..]].concat())].concat()
+    });
+    Content::read(whole(&table(Vec::new()), blocks)).unwrap()
 }
 
 fn chain(length: u64, last: u8) -> Vec<u8> {
@@ -101,7 +120,7 @@ fn a_table_of_structs_that_unrolls_to_gigabytes_is_refused() {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, cases: 3000, ..ProptestConfig::default() })]
+    #![proptest_config(seeded::cases(3000))]
 
     #[test]
     fn what_still_reads_after_damage_differs_only_if_its_fingerprint_does(damage in prop::collection::vec(any::<(prop::sample::Index, u8)>(), 1..4)) {
@@ -112,4 +131,31 @@ proptest! {
             prop_assert!(diff(&sound, &damaged).is_empty() || sound.fingerprint() != damaged.fingerprint());
         }
     }
+
+    #[test]
+    fn a_new_fingerprint_implies_a_diff(before in named_values(), after in named_values()) {
+        let (old, new) = (scenes(&before, 1), scenes(after.iter().rev(), 500));
+        prop_assert_eq!(old.fingerprint() == new.fingerprint(), before == after);
+        prop_assert_eq!(diff(&old, &new).is_empty(), before == after);
+    }
+
+    #[test]
+    fn pairing_accounts_for_each_data_block_once(before in named_values(), after in named_values()) {
+        let mut expected = before.clone();
+        let changes = compare(&scenes(&before, 1), &scenes(after.iter().rev(), 500));
+        for change in changes.iter().filter(|change| change.effect != Effect::Added) {
+            let value = expected.remove(&change.block_before().name);
+            prop_assert!(value.is_some(), "{change:?}");
+            prop_assert!(change.effect == Effect::Removed || (value == after.get(&change.block.name).copied()) == change.values.is_empty());
+        }
+        for change in changes.iter().filter(|change| change.effect != Effect::Removed) {
+            prop_assert!(expected.insert(change.block.name.clone(), after[&change.block.name]).is_none(), "{change:?}");
+        }
+        prop_assert_eq!(expected, after);
+    }
+}
+
+/// Few names and values, so that two of these often share some.
+fn named_values() -> impl Strategy<Value = BTreeMap<String, u8>> {
+    prop::collection::btree_map("[a-d]", 1..4u8, 1..4)
 }

@@ -6,7 +6,7 @@ import tempfile
 import zipfile
 from pathlib import Path
 
-from blendgate import archive
+from blendgate.setup import archive
 
 ROOT = Path(__file__).resolve().parent.parent
 PORTABLE = ["--zig", "--compatibility", "manylinux_2_28", "--target-dir", "target/portable"]

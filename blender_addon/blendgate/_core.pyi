@@ -1,6 +1,7 @@
 from collections.abc import Sequence
 from os import PathLike
-from typing import Any, Self, final
+from pathlib import Path
+from typing import Any, Final, Self, final
 
 _Buffers = tuple[int, int, int, int, int, int, int, int, int]
 _Row = tuple[float, float, float, float]
@@ -9,25 +10,34 @@ _Path = str | PathLike[str]
 __all__ = [
     "BUILD",
     "EXTENSION_MANIFEST",
+    "MAX_FACES",
+    "MAX_PIXELS",
     "Conversation",
     "CoreError",
     "Listing",
     "Reporter",
     "Server",
     "Surveyor",
+    "Traits",
     "compare",
     "current_scene",
+    "curve_plays",
+    "files_like",
     "fingerprint",
     "matching",
     "mesh_counts",
+    "nearest",
+    "playing_tracks",
     "scene_of",
-    "stored_differences",
+    "structural_diff",
     "suggestion",
     "version_of",
 ]
 
 BUILD: str
 EXTENSION_MANIFEST: str
+MAX_FACES: int
+MAX_PIXELS: int
 
 class CoreError(Exception): ...
 
@@ -37,9 +47,23 @@ def version_of(path: _Path) -> str | None: ...
 def current_scene(path: _Path) -> str | None: ...
 def fingerprint(path: _Path) -> str: ...
 def compare(before: _Path, after: _Path) -> str: ...
-def stored_differences(before: _Path, after: _Path) -> str: ...
+def structural_diff(before: _Path, after: _Path) -> str: ...
 def suggestion(given: str, known: Sequence[str]) -> str: ...
 def matching(pattern: str, names: Sequence[str]) -> list[str]: ...
+def nearest(given: str, known: Sequence[str]) -> list[str]: ...
+def files_like(path: _Path) -> list[Path]: ...
+def playing_tracks(uses_nla: bool, tracks: Sequence[tuple[bool, bool]]) -> list[bool]: ...
+def curve_plays(is_muted: bool, is_group_muted: bool, has_values: bool) -> bool: ...
+
+@final
+class Traits:
+    HAS_MATERIAL: Final[int]
+    EMPTY_SLOT: Final[int]
+    LACKS_UV: Final[int]
+    MOVES: Final[int]
+    GLOWS: Final[int]
+    INTANGIBLE: Final[int]
+    GENERATED: Final[int]
 
 @final
 class Conversation:
@@ -58,7 +82,7 @@ class Listing:
 @final
 class Server:
     @staticmethod
-    def start(project: _Path, station: str, version: str, program: str) -> Server | None: ...
+    def start(project: _Path, kind: str, version: str, program: str) -> Server | None: ...
     def next(self, seconds: float) -> Conversation | None: ...
     def set_busy(self, activity: str | None) -> None: ...
     def set_paused(self, paused: bool) -> None: ...
@@ -80,7 +104,7 @@ class Surveyor:
     ) -> None: ...
     def keep_only(self, scenes: Sequence[str], shapes: Sequence[int]) -> None: ...
     def mark(self) -> None: ...
-    def inspect(self, scenes: Sequence[str] | None, terms: str, facts: str, current: str) -> str: ...
+    def inspect(self, scenes: Sequence[str] | None, criteria: str, facts: str, current: str) -> str: ...
 
 @final
 class Reporter:

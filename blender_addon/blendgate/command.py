@@ -48,9 +48,9 @@ def start(folder: str | Path, arguments: list[str], author: str) -> "subprocess.
     )
 
 
-def finish(process: "subprocess.Popen[bytes]", payload: Any = None) -> Reply:
+def finish(process: "subprocess.Popen[bytes]", given: bytes | None = None) -> Reply:
     """Touches nothing of Blender's, so any thread may wait in it."""
-    output = process.communicate(None if payload is None else json.dumps(payload).encode())[0]
+    output = process.communicate(given)[0]
     if not output:
         raise Refusal("internal", f"the blendgate command ended with status {process.returncode}", "try again")
     reply: Reply = json.loads(output)
@@ -66,17 +66,3 @@ def project_of(file: str) -> Path | None:
         if (folder / ".blendgate").is_dir() and (config := folder / "blendgate.toml").is_file():
             return folder if folder / _core.scene_of(config.read_bytes()) == path else None
     return None
-
-
-def run(*arguments: str, payload: Any = None, project: str | Path | None = None) -> Any:
-    """Runs any verb, and gives its `data`. By default in the project of the open file, or else of this folder."""
-    from . import window
-
-    folder = project or project_of(bpy.data.filepath) or Path.cwd()
-    process = start(folder, [*arguments, *([] if payload is None else ["-"])], "python")
-    return window.while_serving(lambda: finish(process, payload))["data"]
-
-
-def apply(payload: Any, key: str | None = None, project: str | Path | None = None) -> Any:
-    """Applies a batch to the project's scene, and gives the receipt. Raises `Refusal` with nothing changed."""
-    return run("apply", *(["--key", key] if key else []), payload=payload, project=project)

@@ -46,16 +46,34 @@ def end_strip(strip: Any, last_frame: int) -> None:
     setattr(strip, "right_handle" if VERSION >= (5, 1) else "frame_final_end", last_frame + 1)
 
 
-def fcurves(owner: Any) -> Any:
-    """The keyframed curves of a data-block: a collection with `remove`, or an empty tuple."""
-    animation = owner.animation_data
-    if animation is None or animation.action is None:
+def action_curves(user: Any) -> Any:
+    """The curves that animation data or an NLA strip takes from its action: a collection with `remove`, or ()."""
+    if user is None or user.action is None:
         return ()
     if VERSION < (4, 4):
-        return animation.action.fcurves
-    layers = animation.action.layers if animation.action_slot else ()
-    bags = (strip.channelbag(animation.action_slot) for layer in layers for strip in layer.strips)
+        return user.action.fcurves
+    layers = user.action.layers if user.action_slot else ()
+    bags = (strip.channelbag(user.action_slot) for layer in layers for strip in layer.strips)
     return next((bag.fcurves for bag in bags if bag), ())
+
+
+def fcurves(owner: Any) -> Any:
+    """The curves of a data-block's active action."""
+    return action_curves(owner.animation_data)
+
+
+def all_curves(action: Any) -> list[Any]:
+    if VERSION < (4, 4):
+        return list(action.fcurves)
+    bags = (bag for layer in action.layers for strip in layer.strips for bag in strip.channelbags)
+    return [curve for bag in bags for curve in bag.fcurves]
+
+
+def node_input(modifier: Any, identifier: str) -> Any:
+    """What a node graph is given at one socket, if it takes a value there."""
+    if hasattr(modifier, "properties"):
+        return getattr(getattr(modifier.properties.inputs, identifier, None), "value", None)
+    return modifier.get(identifier)
 
 
 def replace_node_inputs(modifier: Any, objects: dict[Any, Any]) -> None:

@@ -2,17 +2,30 @@
 
 import json
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, NamedTuple
 
 from . import _core
+
+
+class NextStep(NamedTuple):
+    """A verb within an instruction. Each interface words it in its own way."""
+
+    verb: str
+
+    def __str__(self) -> str:
+        return f"`blendgate {self.verb}`"
 
 
 class Refusal(Exception):
     """Why a call did nothing, and what to do next."""
 
-    def __init__(self, code: str, message: str, instruction: str, details: dict[str, Any] | None = None) -> None:
-        super().__init__(f"error[{code}]: {message}\nnext: {instruction}")
-        self.code, self.message, self.instruction, self.details = code, message, instruction, details or {}
+    def __init__(
+        self, code: str, message: str, instruction: "str | list[str | NextStep]", details: dict[str, Any] | None = None
+    ) -> None:
+        self._advice = [instruction] if isinstance(instruction, str) else instruction
+        self.instruction = "".join(map(str, self._advice))
+        self.code, self.message, self.details = code, message, details or {}
+        super().__init__(f"error[{code}]: {message}\nnext: {self.instruction}")
 
     @classmethod
     def read(cls, fields: dict[str, Any]) -> "Refusal":
@@ -27,6 +40,9 @@ class Refusal(Exception):
             return cls.read(json.loads(error.args[0]))
         if isinstance(error, Fault):
             return cls("invalid-input", str(error), "correct that and try again")
+        if isinstance(error, MemoryError):
+            message = "Blender ran out of memory: this asks for more than the machine has free"
+            return cls("operation-failed", message, "ask for fewer points, faces, instances or pixels")
         if "No space left" in str(error) or "Disk quota" in str(error):
             return cls(
                 "disk-full", f"Blender could not write: {blender_text(error)}", "free some disk space, then try again"
@@ -34,7 +50,8 @@ class Refusal(Exception):
         return cls("internal", f"Blendgate hit a fault of its own: {error!r}", "try again, and report it")
 
     def fields(self) -> dict[str, Any]:
-        return {"code": self.code, "message": self.message, "instruction": self.instruction, "details": self.details}
+        advice = [part if isinstance(part, str) else part._asdict() for part in self._advice]
+        return {"code": self.code, "message": self.message, "instruction": advice, "details": self.details}
 
 
 class Fault(Exception):

@@ -8,8 +8,9 @@ from typing import Any
 
 import bpy
 
-from . import progress, window
+from . import progress
 from .ui import board, operators, panels
+from .window import writer
 
 CLASSES = (*operators.CLASSES, *panels.CLASSES)
 
@@ -32,8 +33,8 @@ _alias: Any = _Alias()
 
 def _stop() -> None:
     board.stop()
-    window.detach()
-    for name, handler in window.HANDLERS.items():
+    writer.detach()
+    for name, handler in writer.HANDLERS.items():
         if handler in (handlers := getattr(bpy.app.handlers, name)):
             handlers.remove(handler)
 
@@ -44,10 +45,10 @@ def register() -> None:
     progress.watch_renders()
     sys.meta_path.append(_alias)
     if not bpy.app.background:
-        for name, handler in window.HANDLERS.items():
+        for name, handler in writer.HANDLERS.items():
             getattr(bpy.app.handlers, name).append(bpy.app.handlers.persistent(handler))
         # The open file cannot be asked for while add-ons are being enabled.
-        bpy.app.timers.register(window.follow_file)
+        bpy.app.timers.register(writer.follow_file)
         board.start()
         atexit.register(_stop)
 
@@ -55,8 +56,8 @@ def register() -> None:
 def unregister() -> None:
     atexit.unregister(_stop)
     _stop()
-    if bpy.app.timers.is_registered(window.follow_file):
-        bpy.app.timers.unregister(window.follow_file)
+    if bpy.app.timers.is_registered(writer.follow_file):
+        bpy.app.timers.unregister(writer.follow_file)
     progress.stop_watching()
     sys.meta_path.remove(_alias)
     if __package__ != "blendgate" and sys.modules.get("blendgate") is sys.modules[__package__]:

@@ -15,8 +15,9 @@ import interfaces
 from baselines import milliseconds
 from measuring import EXECUTABLE, project, row, run, using_executable
 
-from blendgate import _core, progress, window
-from blendgate.live import LiveSession
+from blendgate import _core, progress
+from blendgate.window import writer
+from blendgate.window.live import LiveSession
 
 _ENABLE = (
     "import os, time; a = time.perf_counter(); import bpy; b = time.perf_counter(); "
@@ -39,13 +40,13 @@ def extension(folder: Path) -> None:
         bpy.ops.wm.open_mainfile(filepath=str(root / "scene.blend"))
         if (server := _core.Server.start(root, "window", bpy.app.version_string, "")) is None:
             raise RuntimeError("another window has the project")
-        window.State.session, pairs = LiveSession(server, root), []
+        writer.State.session, pairs = LiveSession(server, root), []
         for _ in range(51):
             plain = milliseconds(_move, 3)
-            bpy.app.handlers.depsgraph_update_post.append(window.on_update)
+            bpy.app.handlers.depsgraph_update_post.append(writer.on_update)
             pairs.append((milliseconds(_move, 3), plain))
-            bpy.app.handlers.depsgraph_update_post.remove(window.on_update)
-        window.detach()
+            bpy.app.handlers.depsgraph_update_post.remove(writer.on_update)
+        writer.detach()
     guarded, plain = (median(pair[part] for pair in pairs) for part in (0, 1))
     row("Moving an object, crowded; without the handler", guarded, plain, 1.05)
     _progress(folder)
@@ -91,7 +92,7 @@ def _idle(folder: Path) -> None:
     run(root, "init", "--yes")
 
     def after_a_rest() -> float:
-        time.sleep(window.QUIET_SECONDS + 0.3)
+        time.sleep(writer.QUIET_SECONDS + 0.3)
         return milliseconds(lambda: run(root, "check"), 1)
 
     alone = median(after_a_rest() for _ in range(9))

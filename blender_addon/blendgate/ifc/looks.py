@@ -8,7 +8,7 @@ import bpy
 
 from .. import compat
 from ..errors import Unknown
-from ..principled import paint
+from ..scene.principled import paint
 
 PRESETS = ("clay", "realistic", "section-style")
 

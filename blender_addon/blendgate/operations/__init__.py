@@ -9,22 +9,24 @@ from ..errors import Fault, Refusal, Unknown, blender_text
 from . import (  # noqa: F401
     animating,
     assets,
+    materials,
+    scenes,
+    staging,
+)
+from .objects import (  # noqa: F401
     copying,
     hiding,
-    materials,
     modifiers,
     organising,
     placing,
-    scenes,
     shapes,
-    staging,
 )
-from .batch import OPERATIONS, Batch
+from .support.batch import OPERATIONS, Batch
 
 
-def run(steps: list[dict[str, Any]], root: Path) -> dict[str, list[str]]:
+def run(steps: list[dict[str, Any]], root: Path, agents_actions: list[str]) -> dict[str, list[str]]:
     """Goes on past a wrong name or value, so that one reply lists them all. The caller rolls back."""
-    batch, faults = Batch(root), []
+    batch, faults = Batch(root, agents_actions), []
     never_made: set[Any] = set()
     for index, step in enumerate(steps):
         fields = dict(step)
@@ -37,7 +39,12 @@ def run(steps: list[dict[str, Any]], root: Path) -> dict[str, list[str]]:
         except Exception as error:
             if not (isinstance(error, Unknown) and error.name in never_made):
                 faults.append(
-                    {"at": f"operations[{index}]", "index": index, "operation": name, "message": blender_text(error)}
+                    {
+                        "at": f"operations[{index}]",
+                        "index": index,
+                        "operation": name,
+                        "message": error.message if isinstance(error, Refusal) else blender_text(error),
+                    }
                 )
             if not isinstance(error, Unknown) or error.name != fields.get("name"):
                 never_made.update((fields.get("name"), fields.get("new_name")))

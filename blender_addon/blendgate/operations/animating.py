@@ -1,14 +1,16 @@
 """Operations on keyframes and constraints."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import bpy
 
 from .. import compat
 from ..errors import Fault, Unknown, quoted
-from . import properties, space
-from .batch import Batch, editable, find, operation, set_pose
+from ..scene.animation import playing_curves
+from ..scene.blocks import find
+from .support import properties, space
+from .support.batch import Batch, editable, operation, set_pose
 
 _ROTATION_MODES = {
     "rotation": "XYZ",
@@ -18,9 +20,35 @@ _ROTATION_MODES = {
 }
 
 
-def _key(root: Any, path: str, keys: Sequence[dict[str, Any]], interpolation: str) -> None:
+def _choose_action(batch: Batch, block: Any, name: str | None) -> None:
+    """An action that makes way for another is kept, though nothing may use it."""
+    animation = block.animation_data or block.animation_data_create()
+    active = animation.action
+    if any(track.is_solo for track in animation.nla_tracks):
+        raise Fault(f"{quoted(block.name)} plays only its solo NLA track, so new keys would do nothing")
+    if name is None and active and active.session_uid in batch.artists_actions:
+        raise Fault(
+            f"{quoted(block.name)} plays the action {quoted(active.name)}, which a person made or edited; "
+            "give that name as action to write into it, or a new name to start another"
+        )
+    if name is not None and (active is None or active.name != name):
+        if active and not active.library:
+            batch.reach("action", active).use_fake_user = True
+        animation.action = editable("action", name) if name in bpy.data.actions else bpy.data.actions.new(name)
+
+
+def _key(
+    root: Any,
+    path: str,
+    keys: Sequence[dict[str, Any]],
+    interpolation: str,
+    prepare: Callable[[Any], None] | None = None,
+) -> None:
+    """`prepare` is given the data-block that the path leads to, before it gets a key."""
     for key in keys:
         owner, name, index = properties.set_path(root, path, key["value"])
+        if prepare:
+            prepare(owner.id_data)
         if name in owner.bl_rna.properties and not owner.bl_rna.properties[name].is_animatable:
             raise Fault(f"{path} cannot be animated")
         owner.keyframe_insert(name, index=index, frame=key["frame"])
@@ -49,12 +77,13 @@ def keyframes(
     keys: Sequence[dict[str, Any]],
     name: str | None = None,
     target: str | None = None,
+    action: str | None = None,
     interpolation: str = "BEZIER",
 ) -> None:
     root = batch.object(name) if name else editable(*(target or "").split(":", 1))
     if isinstance(root, bpy.types.Object) and (mode := _ROTATION_MODES.get(path.partition("[")[0])):
         _rotate_by(root, mode)
-    _key(root, path, keys, interpolation)
+    _key(root, path, keys, interpolation, lambda block: _choose_action(batch, block, action))
 
 
 @operation
@@ -64,7 +93,9 @@ def clear_animation(batch: Batch, name: str, path: str | None = None) -> None:
     owners = [obj, obj.data] if path is None else [obj.data if on_data else obj]
     animated = [owner for owner in owners if owner is not None and len(compat.fcurves(owner))]
     if not animated:
-        raise Fault(f"{quoted(name)} has no keyframes there")
+        plays = any(owner is not None and playing_curves(owner) for owner in owners)
+        why = "; NLA strips or drivers move it, which Python can mute or remove" if plays else ""
+        raise Fault(f"{quoted(name)} has no keyframes there{why}")
     for owner in animated:
         if path is None:
             owner.animation_data.action = None

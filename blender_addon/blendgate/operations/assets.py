@@ -9,16 +9,19 @@ from typing import Any
 import bpy
 from mathutils import Matrix
 
-from .. import _core, exif, uses
+from .. import _core
 from ..compat import fitting
 from ..errors import Fault
-from ..exporting import operator_named
+from ..formats import exif
+from ..formats.exporting import operator_named
 from ..ifc import building, looks
-from ..principled import paint, shader_of
-from ..temporary import rendered, selection_kept
+from ..scene import uses
+from ..scene.blocks import blocks
+from ..scene.principled import paint, shader_of
+from ..scene.temporary import rendered, selection_kept
 from . import materials, staging
-from .batch import Batch, blocks, given, operation
-from .organising import take_out
+from .objects.organising import take_out
+from .support.batch import Batch, given, operation
 
 _USD = ("wm.usd_import", {"set_frame_range": False})
 _IMPORTERS: dict[str, tuple[str, dict[str, Any]]] = {

@@ -7,9 +7,9 @@ import bpy
 
 from .. import compat
 from ..compat import fitting
-from ..principled import paint
-from . import graphs
-from .batch import Batch, editable, operation, own_data, shares_data
+from ..scene.principled import paint
+from .support import graphs
+from .support.batch import Batch, editable, operation, own_data, shares_data
 
 _TAKE_MATERIALS = ("MESH", "CURVE", "FONT", "SURFACE", "META", "CURVES", "VOLUME", "POINTCLOUD")
 

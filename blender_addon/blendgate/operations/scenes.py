@@ -6,10 +6,11 @@ import bpy
 
 from .. import compat
 from ..errors import Fault, quoted
-from ..scenes import played_by, strips_of
-from ..temporary import Temporary
-from .batch import Batch, demand_free, editable, find, operation
+from ..scene.blocks import find
+from ..scene.scenes import played_by, strips_of
+from ..scene.temporary import Temporary
 from .staging import set_camera
+from .support.batch import Batch, demand_free, editable, operation
 
 
 def _window() -> Any:
@@ -17,9 +18,11 @@ def _window() -> Any:
 
 
 def _contents(scene: Any) -> set[tuple[str, Any]]:
+    world = scene.rigidbody_world
+    simulated = filter(None, (world.collection, world.constraints) if world else ())
     return {
         *(("object", obj) for obj in scene.objects),
-        *(("collection", each) for each in scene.collection.children_recursive),
+        *(("collection", each) for each in [*scene.collection.children_recursive, *simulated]),
     }
 
 

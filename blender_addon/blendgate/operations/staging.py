@@ -9,9 +9,11 @@ import bpy
 from .. import compat
 from ..compat import fitting
 from ..errors import Fault, quoted
-from ..principled import leading_to, rgba
-from . import properties, space
-from .batch import Batch, find, given, operation
+from ..scene.blocks import find
+from ..scene.principled import leading_to, rgba
+from ..scene.scenes import demand_within_pixel_limit
+from .support import properties, space
+from .support.batch import Batch, given, operation
 
 _NEW_OBJECT = ("name", "location", "rotation", "scale", "parent", "collection")
 _ENGINES = {"CYCLES": "CYCLES", "EEVEE": compat.EEVEE, "WORKBENCH": "BLENDER_WORKBENCH"}
@@ -186,6 +188,8 @@ def render_settings(
     scene = batch.reach("scene", batch.scene)
     render = scene.render
     given(render, resolution_x=width, resolution_y=height, resolution_percentage=100 if width or height else None)
+    if width or height:
+        demand_within_pixel_limit(scene)
     given(render, engine=engine and _ENGINES[engine], use_sequencer=use_sequencer, film_transparent=transparent)
     given(scene.cycles, samples=samples, use_denoising=denoise)
     given(scene.eevee, taa_render_samples=samples)

@@ -1,1 +1,1 @@
-"""Work that runs in a Blender of its own: scripts and renders."""
+"""Runs agents' Python, for `python` and `exec`."""

@@ -10,7 +10,7 @@ import bpy
 from ..errors import Refusal
 from ..ifc import building, looks
 from ..progress import frames_of, report_progress
-from . import cameras, encoding, frames
+from ..rendering import cameras, encoding, frames
 
 
 class Context:

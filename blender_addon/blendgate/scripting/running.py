@@ -1,56 +1,55 @@
-"""Runs a script's `run(ctx)`, on its own or as an edit."""
+"""Runs a script's text: top-level code for `python`, and its `run(ctx)` for `exec`."""
 
+import ast
 import json
 import linecache
 import os
 import sys
-import time
-import traceback
+import tempfile
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-import bpy
-
-from .. import files, uses
+from .. import _core
 from ..errors import Refusal
-from ..survey import Survey
+from ..scene import files
+from . import mistakes
 from .context import Context
 
-_NAME = "<script>"
 _MAX_RESULT = 16 << 20
 
 
-def _call(source: str, ctx: Context) -> Any:
-    linecache.cache[_NAME] = (len(source), None, source.splitlines(keepends=True), _NAME)
-    module = sys.modules["script"] = ModuleType("script")
+def parse(source: str, name: str) -> ast.Module:
+    linecache.cache[name] = (len(source), None, source.splitlines(keepends=True), name)
     try:
-        code = compile(source, _NAME, "exec")
+        tree = ast.parse(source, name)
+        # Some mistakes, such as `return` outside a function, are found only by compiling.
+        compile(tree, name, "exec")
     except SyntaxError as error:
-        raise Refusal(
-            "syntax-error", f"line {error.lineno}: {error.msg}", "correct the script", {"line": error.lineno}
-        ) from error
-    try:
-        exec(code, module.__dict__)
-        if not callable(run := getattr(module, "run", None)):
-            raise Refusal("exec-error", "the script defines no run(ctx)", "put its work in `def run(ctx):`")
-        return run(ctx)
-    except BaseException as error:
-        if (refusal := Refusal.of(error)).code == "disk-full" or refusal is error:
-            raise refusal from None
-        own = [frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename == _NAME]
-        trace = "".join(
-            [
-                "Traceback (most recent call last):\n",
-                *traceback.format_list(own),
-                *traceback.format_exception_only(error),
-            ]
-        )
-        details = {"traceback": trace, "line": own[-1].lineno if own else None}
-        raise Refusal("exec-error", f"the script failed\n{trace.strip()}", "correct the script", details) from error
+        details = {"line": error.lineno}
+        raise Refusal("syntax-error", f"line {error.lineno}: {error.msg}", "correct the script", details) from error
+    return tree
 
 
-def _as_json(result: Any, output_dir: str, delivered_to: str) -> Any:
+def evaluate(tree: ast.Module, name: str, variables: dict[str, Any]) -> Any:
+    """Gives the value of the last statement, if that is an expression."""
+    last = tree.body[-1] if tree.body else None
+    statements = tree.body[:-1] if isinstance(last, ast.Expr) else tree.body
+    exec(compile(ast.Module(statements, []), name, "exec"), variables)
+    return eval(compile(ast.Expression(last.value), name, "eval"), variables) if isinstance(last, ast.Expr) else None
+
+
+def call_run(tree: ast.Module, name: str, ctx: Context, variables: dict[str, Any]) -> Any:
+    """In a module of its own, which starts with `variables`."""
+    module = sys.modules["script"] = ModuleType("script")
+    module.__dict__.update(variables)
+    evaluate(tree, name, module.__dict__)
+    if not callable(run := getattr(module, "run", None)):
+        raise Refusal("exec-error", "the script defines no run(ctx)", "put its work in `def run(ctx):`")
+    return run(ctx)
+
+
+def as_json(result: Any, output_dir: str, delivered_to: str) -> Any:
     """The outputs are moved to their folder only once the script has succeeded, so their paths are rewritten."""
 
     def path_as_text(value: Any) -> str:
@@ -65,9 +64,8 @@ def _as_json(result: Any, output_dir: str, delivered_to: str) -> Any:
             "exec-error", f"what run returned is not JSON: {error}", "return numbers, text, lists and dicts"
         ) from error
     if len(text) > _MAX_RESULT:
-        raise Refusal(
-            "exec-error", f"what run returned is over {_MAX_RESULT >> 20} MiB", "write it to a file in ctx.output_dir"
-        )
+        message = f"the script's result is over {_MAX_RESULT >> 20} MiB"
+        raise Refusal("exec-error", message, "write it to a file in the output folder")
     return json.loads(text.replace(json.dumps(output_dir)[1:-1], json.dumps(delivered_to)[1:-1]))
 
 
@@ -80,44 +78,25 @@ def execute(
     look: str | None,
     output_dir: str,
     delivered_to: str,
+    tells_changes: bool,
 ) -> dict[str, Any]:
+    """`tells_changes` asks whether the script edited the scene that it was given, which is thrown away."""
     files.load(blend) if blend else files.load_empty()
-    ctx = Context(args, inputs, output_dir)
+    ctx, name = Context(args, inputs, output_dir), mistakes.file_name(0)
     if ifc:
         ctx.import_ifc(ifc)
     if look:
         ctx.apply_look(look)
-    return {"result": _as_json(_call(source, ctx), output_dir, delivered_to), "ifc": ctx.ifc}
-
-
-def edit(
-    folder: Path,
-    source: str,
-    args: Any,
-    blend: str,
-    ifc: None,
-    inputs: list[str],
-    look: str | None,
-    output_dir: str,
-    delivered_to: str,
-    waivers: list[Any],
-) -> dict[str, Any]:
-    files.load(blend)
-    survey, ctx = Survey(), Context(args, inputs, output_dir)
-    survey.scan(bpy.data.scenes)
-    survey.mark()
-    files.save_copy(str(folder / "before.blend"))
-    (folder / "ready").touch()
-    while not (folder / "go").exists():
-        time.sleep(0.002)
-    if look:
-        ctx.apply_look(look)
-    result = _as_json(_call(source, ctx), output_dir, delivered_to)
-    files.leave_edit_mode()
-    bpy.context.view_layer.update()
-    files.pack_painted(except_for=set())
-    survey.forget()
-    survey.scan(bpy.data.scenes)
-    uses.follow(output_dir, delivered_to)
-    files.save_copy(str(folder / "after.blend"))
-    return {"result": result, "inspection": json.loads(survey.inspect(None, ([], waivers), bpy.context.scene.name))}
+    tree = parse(source, name)
+    with tempfile.TemporaryDirectory() as folder:
+        before, after = str(Path(folder, "before.blend")), str(Path(folder, "after.blend"))
+        if tells_changes:
+            files.save_copy(before)
+        try:
+            result = as_json(call_run(tree, name, ctx, {}), output_dir, delivered_to)
+        except BaseException as error:
+            raise mistakes.refusal_of(error, name, "ctx.output_dir") from error
+        if tells_changes:
+            files.save_copy(after)
+        changed = tells_changes and bool(json.loads(_core.compare(before, after)))
+    return {"result": result, "ifc": ctx.ifc, "changed": changed}

@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 import bpy
 
-from .. import _core, artist, command, progress, window
+from .. import _core, command, progress
 from ..errors import Refusal
+from ..window import artist, writer
 
 if TYPE_CHECKING:
     import subprocess
@@ -51,7 +52,7 @@ def call(
     arguments: list[str], then: Callable[[command.Reply], None] = lambda _: None, is_refresh: bool = False
 ) -> None:
     try:
-        folder = window.State.root or Path(bpy.data.filepath).parent
+        folder = writer.State.root or Path(bpy.data.filepath).parent
         Board.tasks.append(task := Task(command.start(folder, arguments, "panel"), then, is_refresh))
         task.start()
         Board.refusal = Board.refusal if is_refresh else None
@@ -92,8 +93,8 @@ def _running(root: Path | None) -> dict[str, Any] | None:
 
 
 def _tick() -> float:
-    window.look_for_project()
-    root, changed = window.State.root, False
+    writer.look_for_project()
+    root, changed = writer.State.root, False
     for task in [task for task in Board.tasks if task.reply is not None]:
         Board.tasks.remove(task)
         changed = True
@@ -102,7 +103,7 @@ def _tick() -> float:
         elif task.reply:
             task.then(task.reply)
     watched = ("state.json", "rendering") if root else ()
-    mark = root, window.State.news, [root and _core.version_of(root / ".blendgate/local" / name) for name in watched]
+    mark = root, writer.State.news, [root and _core.version_of(root / ".blendgate/local" / name) for name in watched]
     if mark != Board.seen and not any(task.is_refresh for task in Board.tasks):
         if Board.seen and root != Board.seen[0]:
             Board.status, Board.history, Board.refusal = {}, [], None

@@ -7,8 +7,9 @@ from typing import Any
 import bpy
 from bpy.props import EnumProperty, StringProperty
 
-from .. import command, window
+from .. import api
 from ..errors import Refusal
+from ..window import writer
 from . import board
 from .board import Board
 
@@ -53,13 +54,13 @@ class SetUp(Button):
     def press(self, context: Any) -> None:
         bpy.ops.wm.save_mainfile()
         flags = ["--review", self.review, "--autonomy", self.autonomy]
-        board.call(["init", bpy.data.filepath, "--yes", *flags], lambda _: window.follow_file())
+        board.call(["init", bpy.data.filepath, "--yes", *flags], lambda _: writer.follow_file())
 
 
 def _to_register() -> str:
     """All that a yes would agree to, with the commands that the project could then run."""
     try:
-        command.run("register")
+        api.run("register")
     except Refusal as refusal:
         return str(refusal.details.get("question", refusal.message))
     return ""
@@ -93,7 +94,7 @@ class Pause(Button):
     bl_idname, bl_label = "blendgate.pause", "Pause Agent"
 
     def press(self, context: Any) -> None:
-        window.set_paused(not (window.State.session and window.State.session.paused))
+        writer.set_paused(not (writer.State.session and writer.State.session.paused))
 
 
 class Adopt(Button):
@@ -143,7 +144,7 @@ class Cancel(Button):
     bl_idname, bl_label = "blendgate.cancel", "Cancel"
 
     def press(self, context: Any) -> None:
-        Path(window.State.root or "", ".blendgate/local/cancel").touch()
+        Path(writer.State.root or "", ".blendgate/local/cancel").touch()
 
 
 class Check(Button):
@@ -156,12 +157,12 @@ class Check(Button):
         return bool(context.mode == "OBJECT")
 
     def press(self, context: Any) -> None:
-        from ..facts import scene_facts
-        from ..survey import check
+        from ..inspection.facts import scene_facts
+        from ..inspection.survey import check
 
         Board.facts, Board.problems = scene_facts(context.scene), check(context.scene)["problems"]
         # Evaluating hidden objects stirs the depsgraph.
-        window.State.to_confirm = True
+        writer.State.to_confirm = True
 
 
 _FAULTY: dict[str, tuple[str, Any]] = {

@@ -6,7 +6,7 @@ from typing import Any
 
 import bpy
 
-from .. import window
+from ..window import writer
 from .board import Board
 
 SHOWN = 8
@@ -31,7 +31,7 @@ def listing(layout: Any, context: Any, lines: Sequence[str], shown: int = SHOWN)
 
 
 def outside_lines() -> list[str]:
-    session, saved = window.State.session, Board.status.get("outside") or {}
+    session, saved = writer.State.session, Board.status.get("outside") or {}
     lines = [change["text"] for change in saved.get("changes", ()) if change.get("text")]
     unsaved = dict.fromkeys(name.split(":", 1)[1] for name in session.server.flagged()) if session else {}
     return [*lines, *(f"{name} (unsaved)" for name in unsaved)] or (
@@ -47,7 +47,7 @@ class BLENDGATE_PT_project(Sidebar):
     bl_label = "Blendgate"
 
     def draw(self, context: Any) -> None:
-        layout, state, status = self.layout, window.State, Board.status
+        layout, state, status = self.layout, writer.State, Board.status
         if state.notice:
             paragraph(layout.box(), context, state.notice, "LOCKED" if state.root else "INFO")
         if Board.refusal:
@@ -74,7 +74,7 @@ class BLENDGATE_PT_project(Sidebar):
                 row.operator("blendgate.cancel", text="", icon="X")
 
     def draw_status(self, context: Any, status: dict[str, Any]) -> None:
-        layout, session, edited = self.layout, window.State.session, bool(outside_lines())
+        layout, session, edited = self.layout, writer.State.session, bool(outside_lines())
         stage = "outside-change" if edited else status["stage"]
         layout.label(
             text=stage.replace("-", " ").title(),
@@ -95,7 +95,7 @@ class BLENDGATE_PT_outside(Sidebar):
 
     @classmethod
     def poll(cls, _context: Any) -> bool:
-        return bool(window.State.session and outside_lines())
+        return bool(writer.State.session and outside_lines())
 
     def draw(self, context: Any) -> None:
         listing(self.layout, context, outside_lines())
@@ -150,7 +150,7 @@ class BLENDGATE_PT_review(Sidebar):
             )
         if len(found["findings"]) > SHOWN:
             layout.label(text=f"and {len(found['findings']) - SHOWN} more")
-        if Board.status["stage"] == "awaiting-approval" and window.State.session:
+        if Board.status["stage"] == "awaiting-approval" and writer.State.session:
             layout.operator("blendgate.approve", icon="CHECKMARK")
 
 
@@ -171,7 +171,7 @@ class BLENDGATE_PT_history(Sidebar):
             box = self.layout.box()
             row = box.row()
             paragraph(row, context, entry["summary"], "CANCEL" if entry["event"] == "refused" else "NONE", room=5)
-            if "scene" in entry and window.State.session:
+            if "scene" in entry and writer.State.session:
                 row.operator("blendgate.revert", text="", icon="LOOP_BACK").entry = str(entry["seq"])
             listing(box, context, [change["text"] for change in entry.get("changes", ()) if change.get("text")], 3)
         if not edits:

@@ -1,23 +1,17 @@
 //! Reads .blend files through their own SDNA, and tells what they hold and how two of them differ.
 
-mod animation;
-mod attributes;
-mod container;
 mod content;
 mod diff;
-mod dna;
-mod file;
-mod files;
-mod masks;
-mod outline;
-mod pairing;
-mod plan;
-mod properties;
-mod relations;
-mod view;
-mod walk;
-mod wording;
+mod external;
+mod format;
+mod locks;
+mod names;
 
-pub use container::{Error, block_boundaries, series_of};
 pub use content::Content;
-pub use diff::{diff, stored_differences};
+pub use diff::{compare, describe, diff};
+pub use external::Reference;
+pub use format::{
+    container::{Error, series_of},
+    storage::{Storage, piece_boundaries},
+};
+pub use locks::broken_locks;

@@ -7,7 +7,7 @@ use std::{
     sync::Arc,
 };
 
-use engine::{Call, Reply};
+use engine::{Call, text::harmless};
 use model::{
     Code, Refusal, Result, input,
     role::{Consent, Role},
@@ -16,7 +16,7 @@ use model::{
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use crate::{Cli, terminal::Terminal, text::Text};
+use crate::{Globals, terminal::Terminal};
 
 pub struct Console {
     pub call: Call,
@@ -29,12 +29,16 @@ pub fn print(text: &str) -> bool {
     writeln!(std::io::stdout().lock(), "{text}").is_ok()
 }
 
-pub fn reply_json(reply: &Reply<impl Serialize>) -> Value {
-    json!({"ok": true, "data": reply.data, "instruction": reply.instruction})
+pub fn reply_json(data: &impl Serialize, instruction: &str) -> Value {
+    json!({"ok": true, "data": data, "instruction": instruction})
 }
 
-pub fn refusal_json(refusal: &Refusal) -> Value {
-    json!({"ok": false, "code": refusal.code, "message": refusal.message, "instruction": refusal.instruction, "details": refusal.details})
+pub fn reply_text(text: String, instruction: &str) -> String {
+    if instruction.is_empty() { text } else { format!("{text}\nnext: {}", harmless(instruction)) }
+}
+
+pub fn refusal_json(refusal: &Refusal, instruction: String) -> Value {
+    json!({"ok": false, "code": refusal.code, "message": refusal.message, "instruction": instruction, "details": refusal.details})
 }
 
 /// Turns a panic into a refusal. The transaction that it unwinds through leaves nothing half done.
@@ -51,20 +55,21 @@ pub fn question(refusal: &Refusal) -> Option<&str> {
 }
 
 impl Console {
-    pub fn new(cli: &Cli) -> Self {
-        let (role, terminal) = (cli.role.unwrap_or_default(), Arc::new(Terminal::new()));
-        let folder = std::env::current_dir().unwrap_or_default().join(cli.folder.as_deref().unwrap_or(Path::new("")));
+    pub fn new(globals: &Globals) -> Self {
+        let (role, terminal) = (globals.role.unwrap_or_default(), Arc::new(Terminal::new()));
+        let folder =
+            std::env::current_dir().unwrap_or_default().join(globals.folder.as_deref().unwrap_or(Path::new("")));
         let call = Call {
             folder,
-            blender: cli.blender.clone().filter(|name| !name.is_empty()).map(Into::into),
+            blender: globals.blender.clone().filter(|name| !name.is_empty()).map(Into::into),
             role,
             author: std::env::var("BLENDGATE_AUTHOR")
                 .unwrap_or_else(|_| if role == Role::User { "terminal".into() } else { wording::tag(&role) }),
             // No role speaks for the user.
-            consent: if cli.yes && role == Role::User { Consent::Ahead } else { Consent::None },
+            consent: if globals.yes && role == Role::User { Consent::Ahead } else { Consent::None },
             progress: terminal.clone(),
         };
-        Self { call, json: cli.json, terminal }
+        Self { call, json: globals.json, terminal }
     }
 
     /// A file's bytes, or standard input's for `-`. One byte past the limit is enough to refuse it.
@@ -114,18 +119,12 @@ impl Console {
         }
     }
 
-    pub fn run<T: Serialize + Text>(&mut self, verb: impl Fn(&Call) -> Result<Reply<T>>) -> Result<()> {
-        let reply = self.ask(verb)?;
-        print(&if self.json { reply_json(&reply).to_string() } else { reply.text() });
-        Ok(())
-    }
-
     pub fn refuse(&self, refusal: &Refusal) {
         self.terminal.clear();
         if self.json {
-            print(&refusal_json(refusal).to_string());
+            print(&refusal_json(refusal, refusal.instruction.to_string()).to_string());
         } else {
-            _ = writeln!(std::io::stderr(), "{}", crate::text::harmless(&refusal.to_string()));
+            _ = writeln!(std::io::stderr(), "{}", harmless(&refusal.to_string()));
         }
     }
 }

@@ -60,7 +60,7 @@ impl Terminal {
     pub fn answer(&self, question: &str) -> String {
         let mut line = String::new();
         self.waiting.store(true, Ordering::Relaxed);
-        _ = write!(std::io::stderr(), "{} ", crate::text::harmless(question))
+        _ = write!(std::io::stderr(), "{} ", engine::text::harmless(question))
             .and_then(|()| std::io::stdin().lock().read_line(&mut line));
         self.waiting.store(false, Ordering::Relaxed);
         line.trim().into()

@@ -4,12 +4,11 @@ use std::{path::PathBuf, sync::Arc};
 
 use link::{Progress, Record};
 use model::{
-    Refusal, Result,
-    role::{Act, Consent, Role},
+    Advice, Refusal, Result,
+    role::{Consent, Role},
 };
 use serde::Serialize;
-
-use crate::project::Project;
+use store::{Project, open, project::blend_files};
 
 #[derive(Clone)]
 pub struct Call {
@@ -24,13 +23,13 @@ pub struct Call {
     pub progress: Arc<dyn Progress>,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug)]
 pub struct Reply<T> {
     pub data: T,
-    pub instruction: String,
+    pub instruction: Advice,
 }
 
-pub fn reply<T>(data: T, instruction: impl Into<String>) -> Result<Reply<T>> {
+pub fn reply<T>(data: T, instruction: impl Into<Advice>) -> Result<Reply<T>> {
     Ok(Reply { data, instruction: instruction.into() })
 }
 
@@ -46,7 +45,7 @@ impl Call {
     /// Goes on in the only project just below a folder that is none, as `new` leaves it.
     #[must_use]
     pub fn entering_sole_project(self) -> Self {
-        if Project::find(&self.folder).is_ok() {
+        if open::find(&self.folder).is_ok() {
             return self;
         }
         let below = self.folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
@@ -56,9 +55,8 @@ impl Call {
         }
     }
 
-    pub(crate) fn project(&self, act: Act) -> Result<Project> {
-        self.role.permit(act)?;
-        Project::find(&self.folder).map_err(|refusal| match crate::project::blend_files(&self.folder) {
+    pub(crate) fn project(&self) -> Result<Project> {
+        open::find(&self.folder).map_err(|refusal| match blend_files(&self.folder) {
             Some(files) => refusal.note(format!("to work on {files}, give init that file")),
             None => refusal,
         })

@@ -1,32 +1,16 @@
-//! The engine: every verb, as one function that the CLI, MCP, HTTP and the panel all call.
+//! The engine: every verb, and the one pipeline through which they write. The CLI, MCP and HTTP read its registry.
 
+mod assets;
 mod blender;
 mod call;
-mod candidate;
-mod disk;
-mod documents;
-pub mod edit;
-pub mod files;
-mod git;
-mod hosts;
-mod job;
-mod journal;
-mod landing;
-mod ledger;
-mod outside;
-mod picture;
-pub mod plans;
-mod process;
+mod pipeline;
 mod project;
-pub mod resend;
-pub mod review;
-mod scene;
-pub mod scripts;
-mod templates;
-mod threads;
-mod transaction;
-mod trust;
+pub mod registry;
+mod review;
+pub mod text;
 pub mod verbs;
 
+pub use blender::sandbox;
 pub(crate) use call::reply;
 pub use call::{Call, Done, Reply};
+pub use pipeline::resend::Unanswered;

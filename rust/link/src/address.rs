@@ -12,9 +12,10 @@ use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Station {
+pub enum BlenderKind {
     /// The artist's open window. While there is one, it is the writer.
     Window,
+    /// The worker: it edits while there is no window, and always runs agents' Python.
     Background,
     /// Reads saved files, for pictures and for files that are not the project's scene. It never writes the scene.
     Reader,
@@ -24,6 +25,7 @@ pub enum Station {
 pub struct Address {
     folder: PathBuf,
     name: String,
+    kind: BlenderKind,
 }
 
 /// A folder that only this user can enter. It ignores the environment, which differs between an agent and a window.
@@ -46,9 +48,19 @@ fn private_folder() -> io::Result<PathBuf> {
 }
 
 impl Address {
-    pub fn of(project: &Path, station: Station) -> io::Result<Self> {
+    pub fn of(project: &Path, kind: BlenderKind) -> io::Result<Self> {
         let id = Hash::of(fs::canonicalize(project)?.as_os_str().as_encoded_bytes()).to_string();
-        Ok(Self { folder: private_folder()?, name: format!("{}-{}", &id[..24], wording::tag(&station)) })
+        let address = Self { folder: private_folder()?, name: format!("{}-{}", &id[..24], wording::tag(&kind)), kind };
+        address.own_folder().map(fs::create_dir_all).transpose().map(|_| address)
+    }
+
+    /// A worker may be confined, so it listens in a folder of its own, which is all that it can write here.
+    pub fn own_folder(&self) -> Option<PathBuf> {
+        (self.kind == BlenderKind::Background).then(|| self.file("own"))
+    }
+
+    fn listeners_file(&self, name: &str) -> PathBuf {
+        self.own_folder().map_or_else(|| self.file(name), |folder| folder.join(name))
     }
 
     /// A private file or folder that goes with this address.
@@ -58,12 +70,12 @@ impl Address {
 
     pub(crate) fn socket(&self) -> io::Result<Name<'static>> {
         let pipe = || PathBuf::from(format!(r"\\.\pipe\blendgate-{}", self.name));
-        (if cfg!(windows) { pipe() } else { self.file("sock") }).to_fs_name::<GenericFilePath>()
+        (if cfg!(windows) { pipe() } else { self.listeners_file("sock") }).to_fs_name::<GenericFilePath>()
     }
 
     /// The lock that a listener holds for as long as it lives. None if another holds it.
     pub fn claim(&self) -> io::Result<Option<File>> {
-        let lock = File::options().create(true).write(true).truncate(false).open(self.file("lock"))?;
+        let lock = File::options().create(true).write(true).truncate(false).open(self.listeners_file("lock"))?;
         match lock.try_lock() {
             Ok(()) => Ok(Some(lock)),
             Err(TryLockError::WouldBlock) => Ok(None),

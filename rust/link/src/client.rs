@@ -10,6 +10,8 @@ use serde::de::DeserializeOwned;
 use crate::{Address, Greeting, Progress, Request, frame, message::Answer};
 
 const CANCEL_POLL: Duration = Duration::from_millis(40);
+/// Blender stops code at its limit itself, and keeps its variables, unless the code is stuck outside Python.
+const LIMIT_GRACE: Duration = Duration::from_secs(2);
 const GREETING_PATIENCE: Duration = Duration::from_secs(5);
 
 pub struct Client {
@@ -33,8 +35,14 @@ impl Client {
         frame::write(&*self.stream, request)
     }
 
-    /// After a cancellation the request may still be running, and the client is of no more use.
+    /// Tells Blender that nobody waits any more.
+    pub fn hang_up(&self) {
+        crate::server::hang_up(&self.stream);
+    }
+
+    /// After a cancellation or a timeout the request may still be running, and the client is of no more use.
     pub fn ask<T: DeserializeOwned>(&self, request: &Request, progress: &dyn Progress) -> Result<T> {
+        let start = std::time::Instant::now();
         let lost = || {
             Refusal::new(
                 Code::BlenderCrashed,
@@ -54,6 +62,9 @@ impl Client {
             }
             if progress.is_cancelled() {
                 return Err(Refusal::cancelled());
+            }
+            if let Some(limit) = request.limit().filter(|limit| start.elapsed() > *limit + LIMIT_GRACE) {
+                return Err(Refusal::timeout(limit));
             }
         }
     }
@@ -76,6 +87,6 @@ impl Client {
 
 impl Drop for Client {
     fn drop(&mut self) {
-        crate::server::hang_up(&self.stream);
+        self.hang_up();
     }
 }

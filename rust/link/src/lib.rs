@@ -5,10 +5,11 @@ mod client;
 pub mod frame;
 pub mod frames;
 pub mod message;
+pub mod numbered;
 pub mod progress;
 mod server;
 
-pub use address::{Address, Station};
+pub use address::{Address, BlenderKind};
 pub use client::Client;
 pub use message::{Greeting, Request, Source, version_of};
 pub use progress::{Progress, Record};

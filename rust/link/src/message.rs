@@ -75,14 +75,42 @@ pub enum Request {
         operations: Vec<Value>,
         label: String,
         scope: Scope,
+        /// The actions that no person has made or edited, which keys may go into unasked.
+        agents_actions: Vec<String>,
         to: PathBuf,
+    },
+    /// Runs an agent's code. Answers `Ran`. `Save` must follow, and then `Accept`, or all is rolled back.
+    Python {
+        code: String,
+        root: PathBuf,
+        /// Where it may write files, and where those will be once the edit is accepted.
+        output_dir: PathBuf,
+        delivered_to: PathBuf,
+        seconds: f64,
+        /// For a script that defines `run(ctx)`: what that is given.
+        context: Option<Value>,
+    },
+    /// Saves the edit under way. Answers `Edited`.
+    Save {
+        to: PathBuf,
+    },
+    /// Answers one data-block in full.
+    Describe {
+        source: Source,
+        block: BlockName,
     },
     /// Checks the scene after an edit. Answers `Inspection`.
     Inspect {
-        terms: Terms,
+        criteria: Criteria,
     },
+    /// The scene file, in this version, now holds what Blender does. `is_as_saved` says that it would save the same.
     Accept {
         version: String,
+        is_as_saved: bool,
+    },
+    /// Saves the edit under way with its paths adjusted, so that the copy opens where it lies.
+    SaveElsewhere {
+        to: PathBuf,
     },
     /// What a diff has found edited in the window, for its panel to show.
     Flag {
@@ -106,7 +134,7 @@ pub enum Request {
     Check {
         source: Source,
         scenes: Vec<String>,
-        terms: Terms,
+        criteria: Criteria,
     },
     /// Answers a list of `Picture`.
     Look {
@@ -123,7 +151,7 @@ pub enum Request {
     Evidence {
         source: Source,
         scenes: Vec<String>,
-        terms: Terms,
+        criteria: Criteria,
         folder: PathBuf,
     },
     /// Answers the absolute paths of the files that the scene uses. With no source, of the edit under way.
@@ -140,8 +168,16 @@ pub enum Request {
     Stop,
 }
 
+impl Request {
+    /// How long it may take.
+    pub fn limit(&self) -> Option<std::time::Duration> {
+        let Self::Python { seconds, .. } = self else { return None };
+        std::time::Duration::try_from_secs_f64(*seconds).ok()
+    }
+}
+
 /// What a check holds the scene to.
-pub type Terms = (Vec<Expectation>, Vec<Waiver>);
+pub type Criteria = (Vec<Expectation>, Vec<Waiver>);
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Marks {
@@ -162,15 +198,29 @@ pub struct Snapshot {
     pub saved: bool,
 }
 
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Ran {
+    pub stdout: String,
+    /// The last expression's value.
+    pub result: Value,
+    /// What the agent should know besides, such as that a variable has gone stale.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub notes: Vec<String>,
+}
+
 #[derive(Debug, Default, Deserialize)]
+#[serde(default)]
 pub struct Edited {
+    /// For Python: the line that first touched each data-block, where that was seen.
+    pub lines: std::collections::BTreeMap<String, u32>,
     /// What the operations changed by their nature, though the payload cannot name it: the current scene, say.
     pub reached: Vec<BlockName>,
     /// What came into being under a named data-block, such as the objects of a copied scene.
     pub brought: Vec<BlockName>,
 }
 
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Inspection {
     /// After an edit: the problems that were there before it and are gone or altered. Otherwise empty.
     pub before: Vec<Problem>,

@@ -35,6 +35,10 @@ impl Hash {
         Self(parts.into_iter().fold(Sha256::new(), Sha256::chain_update).finalize().into())
     }
 
+    pub fn bytes(&self) -> [u8; 32] {
+        self.0
+    }
+
     pub fn short(&self) -> String {
         hex::encode(&self.0[..6])
     }
@@ -57,5 +61,11 @@ impl FromStr for Hash {
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
         hex::FromHex::from_hex(text).map(Self)
+    }
+}
+
+impl From<[u8; 32]> for Hash {
+    fn from(bytes: [u8; 32]) -> Self {
+        Self(bytes)
     }
 }

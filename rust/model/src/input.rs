@@ -41,6 +41,21 @@ pub fn json(bytes: &[u8], what: &str) -> Result<Value> {
 
 /// A type's JSON Schema, whole in one piece. An object takes no field that it does not list.
 pub fn schema<T: JsonSchema>() -> Value {
+    without_hints(hinted_schema::<T>())
+}
+
+/// The key under which a field says how a terminal takes it. See `engine::registry::Hints`.
+pub const HINTS: &str = "terminal";
+
+pub fn without_hints(schema: Value) -> Value {
+    use schemars::transform::{RecursiveTransform, Transform};
+    let Ok(mut schema) = schemars::Schema::try_from(schema) else { return Value::Null };
+    RecursiveTransform(|schema: &mut schemars::Schema| _ = schema.remove(HINTS)).transform(&mut schema);
+    schema.to_value()
+}
+
+/// The same, with each field's hints for the terminal.
+pub fn hinted_schema<T: JsonSchema>() -> Value {
     fn tidy(schema: &mut schemars::Schema) {
         if schema.get("properties").is_some() && schema.get("additionalProperties").is_none() {
             schema.insert("additionalProperties".into(), false.into());
@@ -148,7 +163,7 @@ impl Faults {
         result
     }
 
-    pub fn finish(self, what: &str, instruction: &str) -> Result<()> {
+    pub fn finish(self, what: &str, instruction: impl Into<crate::Advice>) -> Result<()> {
         if self.total == 0 {
             return Ok(());
         }
@@ -261,7 +276,7 @@ impl Faults {
         let fault = match schema.get("format").and_then(Value::as_str) {
             _ if text.contains('\0') => Some("has a NUL character in it".into()),
             Some("name") => self.name_fault(text),
-            Some("project-path") => ProjectPath::new(text).err(),
+            Some("project-path" | crate::operation::InputFile::FORMAT) => ProjectPath::new(text).err(),
             Some("kind:name") => text.parse::<BlockName>().err(),
             _ => schema["minLength"]
                 .as_u64()
@@ -328,6 +343,21 @@ fn tag_of(variant: &Value) -> Option<&str> {
         .iter()
         .find(|(_, field)| field.get("const").is_some())
         .map(|(name, _)| name.as_str())
+}
+
+/// The texts that a schema allows, if it allows only some.
+pub fn choices(schema: &Value) -> Option<Vec<&str>> {
+    match (schema["enum"].as_array(), schema["oneOf"].as_array()) {
+        (Some(listed), _) => listed.iter().map(Value::as_str).collect(),
+        (_, Some(options)) => Some(
+            options
+                .iter()
+                .map(|option| option["const"].as_str().map(|one| vec![one]).or_else(|| choices(option)))
+                .collect::<Option<Vec<_>>>()?
+                .concat(),
+        ),
+        _ => None,
+    }
 }
 
 /// What a schema asks for, in words.

@@ -1,55 +1,49 @@
 //! Blendgate's rules. Nothing here reads or writes anything.
 
-pub mod asset;
-pub mod batch;
-pub mod change;
-pub mod diff;
-pub mod event;
-pub mod expectation;
-pub mod facts;
-pub mod file;
+pub mod advice;
 pub mod gate;
-pub mod guard;
 mod hash;
 pub mod input;
-pub mod next;
 pub mod operation;
-mod path;
-pub mod plan;
-pub mod policy;
-pub mod problem;
+pub mod project;
+pub mod record;
 mod refusal;
-pub mod report;
-pub mod requirement;
-pub mod role;
-pub mod round;
-mod rules;
-pub mod scope;
-mod series;
-pub mod shell;
-pub mod state;
+pub mod review;
+pub mod scene;
 pub mod wording;
 
-pub use batch::Batch;
-pub use diff::{BlockName, Difference, Effect, Field, Kind};
-pub use event::{Entry, Event, SceneId};
-pub use expectation::Expectation;
+pub use advice::{Advice, step};
+pub use gate::scope::{self, Scope};
 pub use hash::Hash;
-pub use next::{Next, Stage};
-pub use path::ProjectPath;
-pub use problem::{Flaw, Problem, Severity};
+pub use operation::batch::{self, Batch};
+pub use project::{asset, file, path::ProjectPath, policy, role};
+pub use record::{
+    change,
+    entry::{Entry, ResendKey},
+    event::{self, Event, EventKind, SceneId},
+    next::{self, Next, Stage},
+    state::State,
+};
 pub use refusal::{Code, Refusal, Result};
-pub use scope::Scope;
-pub use series::Series;
-pub use state::State;
+pub use review::{report, requirement, round};
+pub use scene::{
+    animation,
+    diff::{self, BlockName, Difference, Effect, Field, Kind},
+    expectation::{self, Expectation},
+    facts,
+    problem::{self, Flaw, Problem, Severity},
+    series::Series,
+    structure,
+};
 
-/// The version of every stored format: journal, `blendgate.toml`, manifests, receipts and sidecars.
-pub const FORMAT: u32 = 1;
+/// The version that is written into every stored format: journal, `blendgate.toml`, manifests, receipts and sidecars.
+pub const FORMAT: u32 = 2;
 
+/// Every earlier format is read too.
 pub fn check_format(found: u64, what: &str) -> Result<()> {
-    if found == u64::from(FORMAT) {
+    if (1..=u64::from(FORMAT)).contains(&found) {
         return Ok(());
     }
-    let message = format!("{what} has format {found}, and this Blendgate reads format {FORMAT}");
+    let message = format!("{what} has format {found}, and this Blendgate reads formats up to {FORMAT}");
     Err(Refusal::new(Code::InvalidFile, message, "update Blendgate"))
 }

@@ -5,6 +5,8 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+use crate::Advice;
+
 pub type Result<T, E = Refusal> = std::result::Result<T, E>;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -14,6 +16,8 @@ pub enum Code {
     InvalidFile,
     OutOfScope,
     OutsideChange,
+    Conflict,
+    Protected,
     OperationFailed,
     ExpectationFailed,
     CheckFailed,
@@ -50,21 +54,21 @@ pub struct Refusal {
     pub code: Code,
     /// The cause on its first line, then one line for each particular.
     pub message: String,
-    pub instruction: String,
+    pub instruction: Advice,
     #[serde(default)]
     pub details: Box<Map<String, Value>>,
 }
 
 impl Refusal {
-    pub fn new(code: Code, message: impl Into<String>, instruction: impl Into<String>) -> Self {
+    pub fn new(code: Code, message: impl Into<String>, instruction: impl Into<Advice>) -> Self {
         Self { code, message: message.into(), instruction: instruction.into(), details: Box::default() }
     }
 
-    pub fn invalid(message: impl Into<String>, instruction: impl Into<String>) -> Self {
+    pub fn invalid(message: impl Into<String>, instruction: impl Into<Advice>) -> Self {
         Self::new(Code::InvalidInput, message, instruction)
     }
 
-    pub fn wrong_state(message: impl Into<String>, instruction: impl Into<String>) -> Self {
+    pub fn wrong_state(message: impl Into<String>, instruction: impl Into<Advice>) -> Self {
         Self::new(Code::WrongState, message, instruction)
     }
 
@@ -74,6 +78,12 @@ impl Refusal {
 
     pub fn cancelled() -> Self {
         Self::new(Code::Cancelled, "the work was cancelled", "run it again when it is wanted")
+    }
+
+    pub fn timeout(limit: std::time::Duration) -> Self {
+        let message =
+            format!("it ran past its limit of {} s, and was ended", crate::wording::rounded(limit.as_secs_f64()));
+        Self::new(Code::Timeout, message, "allow it more time, or give it less to do")
     }
 
     /// A failed read or write of `place`, with the step that suits its cause.
@@ -110,9 +120,16 @@ impl Refusal {
     }
 }
 
+impl Refusal {
+    /// With its next step already worded.
+    pub fn text(&self, instruction: &str) -> String {
+        format!("error[{}]: {}\nnext: {instruction}", self.code, self.message.replace('\n', "\n  "))
+    }
+}
+
 impl fmt::Display for Refusal {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "error[{}]: {}\nnext: {}", self.code, self.message.replace('\n', "\n  "), self.instruction)
+        f.write_str(&self.text(&self.instruction.to_string()))
     }
 }
 

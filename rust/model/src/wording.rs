@@ -45,14 +45,37 @@ pub fn one_line(text: &str) -> String {
 
 /// The known name that was most likely meant.
 pub fn nearest<'a>(given: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    scored(given, known).filter(|(score, _)| *score > 1.15).max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, name)| name)
+}
+
+/// The likeliest few. A name that shares a word with the given one comes first, as Blender's renamings mostly do.
+pub fn nearest_few<'a>(given: &str, known: impl IntoIterator<Item = &'a str>) -> Vec<&'a str> {
+    let words = |name: &str| {
+        name.to_lowercase()
+            .split(|c: char| !c.is_alphanumeric())
+            .filter(|word| word.len() > 3)
+            .map(String::from)
+            .collect::<Vec<_>>()
+    };
+    let own = words(given);
+    let shared = |name: &str| {
+        words(name).iter().filter(|word| own.iter().any(|own| own.contains(*word) || word.contains(own))).count()
+    };
+    let mut found: Vec<_> =
+        scored(given, known).map(|(score, name)| (score + 0.6 * shared(name).min(2) as f64, name)).collect();
+    found.sort_by(|a, b| b.0.total_cmp(&a.0));
+    found.dedup_by_key(|(_, name)| *name);
+    found.into_iter().filter(|(score, _)| *score > 0.9).take(4).map(|(_, name)| name).collect()
+}
+
+fn scored<'a>(given: &str, known: impl IntoIterator<Item = &'a str>) -> impl Iterator<Item = (f64, &'a str)> {
     let given: String = given.to_lowercase().chars().take(256).collect();
-    let likeness = |name: &str| {
+    let likeness = move |name: &str| {
         let name = name.to_lowercase();
         strsim::jaro_winkler(&given, &name)
             + strsim::sorensen_dice(&given, &name).max(strsim::normalized_damerau_levenshtein(&given, &name))
     };
-    let scored = known.into_iter().map(|name| (likeness(name), name));
-    scored.filter(|(score, _)| *score > 1.15).max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, name)| name)
+    known.into_iter().map(move |name| (likeness(name), name))
 }
 
 /// `; did you mean "x"?`, or nothing.

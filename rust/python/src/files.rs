@@ -40,7 +40,17 @@ pub fn compare(py: Python, before: PathBuf, after: PathBuf) -> PyResult<String> 
     py.detach(|| text(&blend::diff(&read(&before)?, &read(&after)?)))
 }
 
+/// Each data-block that differs, as structure and in words.
 #[pyfunction]
-pub fn stored_differences(py: Python, before: PathBuf, after: PathBuf) -> PyResult<String> {
-    py.detach(|| text(&blend::stored_differences(&read(&before)?, &read(&after)?)))
+pub fn structural_diff(py: Python, before: PathBuf, after: PathBuf) -> PyResult<String> {
+    py.detach(|| {
+        let (before, after) = (read(&before)?, read(&after)?);
+        let diffs = blend::compare(&before, &after);
+        text(&diffs.iter().map(|diff| (diff, blend::describe(&before, &after, diff))).collect::<Vec<_>>())
+    })
+}
+
+#[pyfunction]
+pub fn files_like(path: PathBuf) -> Vec<PathBuf> {
+    link::numbered::files_like(&path)
 }

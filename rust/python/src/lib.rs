@@ -7,13 +7,18 @@ mod progress;
 mod server;
 mod survey;
 
-use model::Refusal;
+use model::{
+    Refusal,
+    animation::{Curve, Track},
+};
 use pyo3::{exceptions::PyException, prelude::*};
 
 pyo3::create_exception!(_core, CoreError, PyException, "A refusal by the core. Its argument is the refusal as JSON.");
 
 fn refused(refusal: Refusal) -> PyErr {
-    CoreError::new_err(serde_json::json!(refusal).to_string())
+    let mut fields = serde_json::json!(refusal);
+    fields["instruction"] = refusal.instruction.to_string().into();
+    CoreError::new_err(fields.to_string())
 }
 
 fn parse<T: serde::de::DeserializeOwned>(json: &str) -> PyResult<T> {
@@ -30,6 +35,24 @@ fn suggestion(given: &str, known: Vec<String>) -> String {
     model::wording::suggestion(given, known.iter().map(String::as_str))
 }
 
+/// The known names that were most likely meant.
+#[pyfunction]
+fn nearest(given: &str, known: Vec<String>) -> Vec<String> {
+    model::wording::nearest_few(given, known.iter().map(String::as_str)).into_iter().map(String::from).collect()
+}
+
+/// Which NLA tracks play, of those given as whether each is muted and whether it is solo.
+#[pyfunction]
+fn playing_tracks(uses_nla: bool, tracks: Vec<(bool, bool)>) -> Vec<bool> {
+    let tracks: Vec<_> = tracks.into_iter().map(|(is_muted, is_solo)| Track { is_muted, is_solo }).collect();
+    model::animation::playing_tracks(uses_nla, &tracks)
+}
+
+#[pyfunction]
+fn curve_plays(is_muted: bool, is_group_muted: bool, has_values: bool) -> bool {
+    Curve { is_muted, is_group_muted, has_values }.plays()
+}
+
 /// The names that a pattern with `*` and `?` matches.
 #[pyfunction]
 fn matching(pattern: &str, mut names: Vec<String>) -> Vec<String> {
@@ -43,14 +66,21 @@ mod _core {
     use super::{
         CoreError,
         buffers::mesh_counts,
-        files::{compare, current_scene, fingerprint, scene_of, stored_differences, version_of},
+        curve_plays,
+        files::{compare, current_scene, files_like, fingerprint, scene_of, structural_diff, version_of},
         listing::Listing,
-        matching,
+        matching, nearest, playing_tracks,
         progress::Reporter,
         server::{Conversation, Server},
         suggestion,
-        survey::Surveyor,
+        survey::{Surveyor, Traits},
     };
+
+    #[pymodule_export]
+    const MAX_FACES: u64 = model::operation::MAX_FACES;
+
+    #[pymodule_export]
+    const MAX_PIXELS: u64 = model::operation::MAX_PIXELS;
 
     #[pymodule_export]
     const BUILD: &str = link::BUILD;

@@ -3,14 +3,14 @@
 use std::{path::PathBuf, time::Duration};
 
 use link::{Address, Greeting, message::Answer};
-use model::{BlockName, Refusal, guard::Guard};
+use model::{BlockName, Refusal, gate::warning::EarlyWarning};
 use pyo3::prelude::*;
 use serde_json::value::RawValue;
 
 use crate::{parse, refused, text};
 
 #[pyclass(module = "blendgate._core")]
-pub struct Server(Option<link::Server>, Guard);
+pub struct Server(Option<link::Server>, EarlyWarning);
 
 #[pyclass(module = "blendgate._core")]
 pub struct Conversation(Option<link::Conversation>);
@@ -27,15 +27,14 @@ impl Server {
 
 #[pymethods]
 impl Server {
-    /// None if another Blender is at this station already.
+    /// None if another Blender is at this kind already.
     #[staticmethod]
-    fn start(project: PathBuf, station: &str, version: String, program: String) -> PyResult<Option<Self>> {
-        let (station, greeting) =
-            (parse(&format!("{station:?}"))?, Greeting { version, program, ..Greeting::default() });
-        let started = Address::of(&project, station).and_then(|address| link::Server::start(address, greeting));
+    fn start(project: PathBuf, kind: &str, version: String, program: String) -> PyResult<Option<Self>> {
+        let (kind, greeting) = (parse(&format!("{kind:?}"))?, Greeting { version, program, ..Greeting::default() });
+        let started = Address::of(&project, kind).and_then(|address| link::Server::start(address, greeting));
         Ok(started
             .map_err(|error| refused(Refusal::io("the local socket", &error)))?
-            .map(|server| Self(Some(server), Guard::default())))
+            .map(|server| Self(Some(server), EarlyWarning::default())))
     }
 
     fn next(&self, py: Python, seconds: f64) -> Option<Conversation> {

@@ -101,11 +101,11 @@ impl Surveyor {
         &self,
         py: Python,
         scenes: Option<Vec<String>>,
-        terms: &str,
+        criteria: &str,
         facts: &str,
         current: &str,
     ) -> PyResult<String> {
-        let (expect, waivers): (serde_json::Value, Vec<Waiver>) = parse(terms)?;
+        let (expect, waivers): (serde_json::Value, Vec<Waiver>) = parse(criteria)?;
         let expect: Vec<Expectation> = match expect.as_array() {
             Some(list) if list.is_empty() => Vec::new(),
             _ => input::read(expect, "the list of expectations").map_err(refused)?,
@@ -133,4 +133,26 @@ fn lacking<'a>(
 ) -> Vec<Problem> {
     let known: FxHashMap<_, _> = other.into_iter().map(|problem| (problem.identity(), problem.severity)).collect();
     problems.into_iter().filter(|problem| known.get(&problem.identity()) != Some(&problem.severity)).cloned().collect()
+}
+
+/// The bits of a body's traits, which the add-on sets and the checks read.
+#[pyclass(module = "blendgate._core")]
+pub struct Traits;
+
+#[pymethods]
+impl Traits {
+    #[classattr]
+    const HAS_MATERIAL: u32 = Body::HAS_MATERIAL;
+    #[classattr]
+    const EMPTY_SLOT: u32 = Body::EMPTY_SLOT;
+    #[classattr]
+    const LACKS_UV: u32 = Body::LACKS_UV;
+    #[classattr]
+    const MOVES: u32 = Body::MOVES;
+    #[classattr]
+    const GLOWS: u32 = Body::GLOWS;
+    #[classattr]
+    const INTANGIBLE: u32 = Body::INTANGIBLE;
+    #[classattr]
+    const GENERATED: u32 = Body::GENERATED;
 }

@@ -1,6 +1,6 @@
 //! What the server says of itself.
 
-use engine::plans;
+use engine::verbs::plans::plan;
 use serde_json::{Map, Value, json};
 
 use super::{ACCOUNT, PLANNING, engine_name};
@@ -47,7 +47,7 @@ pub fn openapi() -> Value {
         let schema = match *action {
             "session" => json!({"type": "object", "properties": {"label": {"type": "string"}}}),
             "revoke" => json!({"type": "object", "properties": {"id": {"type": "string"}}}),
-            _ => plans::schema(engine_name(action)),
+            _ => plan::schema(engine_name(action)),
         };
         let names =
             schema["properties"].as_object().into_iter().flat_map(Map::keys).map(String::as_str).chain(["format"]);

@@ -2,7 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use model::{Refusal, Result, input, plan::Definition};
+use model::{Refusal, Result, input};
+use plans::steps::Definition;
 use serde_json::{Map, Value, json};
 
 /// Text stays text, unless the field is of another type.

@@ -14,15 +14,16 @@ use axum::{
 };
 use engine::{
     Call, Reply,
-    plans::{self, access},
+    text::Text,
+    verbs::plans::{access, plan},
 };
 use model::{
-    Code, Hash, Refusal, Result, input,
+    Advice, Code, Hash, Refusal, Result, input,
     role::{Consent, Role},
 };
 use serde_json::{Value, json};
 
-use crate::{console, text::Text};
+use crate::console;
 
 const PLANNING: [&str; 12] =
     ["resume", "start", "plan", "unit", "step", "submit", "verify", "replan", "amend", "status", "finalize", "abandon"];
@@ -43,28 +44,29 @@ fn respond(status: StatusCode, kind: &'static str, body: String) -> Response {
     (status, headers, body).into_response()
 }
 
-/// The engine words its next steps as commands. Confirming stays one, since it is the user's.
-fn in_actions(instruction: &str) -> String {
-    PLANNING.iter().fold(instruction.into(), |text: String, action| {
-        text.replace(&format!("`blendgate plan {}`", engine_name(action)), &format!("`{action}`"))
+/// A step as an action of this server. Any other, such as confirming, stays a command for the user.
+fn in_actions(advice: &Advice) -> String {
+    advice.worded(|step| {
+        let action = PLANNING.iter().find(|action| step.verb.strip_prefix("plan ") == Some(engine_name(action)));
+        action.map_or_else(|| step.to_string(), |action| format!("`{action}`"))
     })
 }
 
 fn answer(result: Result<Reply<Value>>, status: Option<StatusCode>, as_json: bool) -> Response {
     let (usual, data, text) = match result {
         Ok(reply) => {
-            let reply = Reply { instruction: in_actions(&reply.instruction), ..reply };
-            (StatusCode::OK, console::reply_json(&reply), reply.text())
+            let next = in_actions(&reply.instruction);
+            (StatusCode::OK, console::reply_json(&reply.data, &next), console::reply_text(reply.data.text(), &next))
         }
         Err(refusal) => {
-            let refusal = Refusal { instruction: in_actions(&refusal.instruction), ..refusal };
+            let next = in_actions(&refusal.instruction);
             let status = match refusal.code {
                 Code::InvalidInput => StatusCode::BAD_REQUEST,
                 Code::Forbidden | Code::NeedsUser => StatusCode::FORBIDDEN,
                 Code::Internal | Code::Io | Code::DiskFull => StatusCode::INTERNAL_SERVER_ERROR,
                 _ => StatusCode::CONFLICT,
             };
-            (status, console::refusal_json(&refusal), refusal.to_string())
+            (status, console::refusal_json(&refusal, next.clone()), refusal.text(&next))
         }
     };
     let (kind, body) =
@@ -76,7 +78,7 @@ fn payload(action: &str, method: &Method, query: &str, body: &[u8]) -> Result<Va
     if method == Method::POST {
         return if body.is_empty() { Ok(json!({})) } else { input::json(body, "the body") };
     }
-    let mut payload = flat::read(query, &plans::schema(engine_name(action)))?;
+    let mut payload = flat::read(query, &plan::schema(engine_name(action)))?;
     if ["start", "submit"].contains(&action) && payload["idempotency_key"].is_null() {
         payload["idempotency_key"] = json!(Hash::of_json(&payload));
     }
@@ -134,7 +136,7 @@ fn handle(call: &Call, method: &Method, uri: &Uri, headers: &HeaderMap, body: &[
     };
     let act = || match payload(action, method, query, body)? {
         payload if ACCOUNT.contains(&action) => access::manage(call, &bearer, action, &payload),
-        payload => plans::plan(call, engine_name(action), payload, false),
+        payload => plan::plan(call, engine_name(action), payload, false),
     };
     answer(console::guarded(act), None, as_json)
 }
@@ -151,11 +153,13 @@ pub fn serve(call: Call, address: SocketAddr, as_json: bool) -> Result<()> {
     let served = tokio::runtime::Builder::new_current_thread().enable_all().build().and_then(|runtime| {
         runtime.block_on(async {
             let listener = tokio::net::TcpListener::bind(address).await?;
-            let started = Reply {
-                data: json!({"url": format!("http://{}", listener.local_addr()?)}),
-                instruction: "fetch it for the guide".into(),
-            };
-            console::print(&if as_json { console::reply_json(&started).to_string() } else { started.text() });
+            let (started, next) =
+                (json!({"url": format!("http://{}", listener.local_addr()?)}), "fetch it for the guide");
+            console::print(&if as_json {
+                console::reply_json(&started, next).to_string()
+            } else {
+                console::reply_text(started.text(), next)
+            });
             axum::serve(listener, router).await
         })
     });

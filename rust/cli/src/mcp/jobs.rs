@@ -8,17 +8,19 @@ use std::{
     },
 };
 
-use engine::{Call, resend::Unanswered};
+use engine::{Call, Unanswered, registry::Registered, text::Text};
 use link::{Progress, Record, progress::Files};
-use model::{Refusal, Result, role::Consent};
+use model::{Code, Refusal, Result, role::Consent};
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 use tokio::sync::watch;
 
-use super::{actions::Action, answer::Answer};
+use super::{reply::ToolReply, tools};
 
 /// Finished jobs whose answers can still be fetched.
 const KEPT: usize = 64;
+/// The verbs whose work must not be done twice when a call is sent again after a dropped connection.
+const KEYED: [&str; 3] = ["apply", "python", "exec"];
 
 pub struct Job {
     pub number: u64,
@@ -26,7 +28,7 @@ pub struct Job {
     /// The client has gone.
     abandoned: Arc<AtomicBool>,
     latest: Mutex<Option<Record>>,
-    answer: watch::Sender<Option<Answer>>,
+    answer: watch::Sender<Option<ToolReply>>,
     unanswered: OnceLock<Unanswered>,
     files: Files,
 }
@@ -58,36 +60,45 @@ impl Job {
         self.latest.lock().clone()
     }
 
-    pub async fn finished(&self) -> Answer {
+    pub async fn finished(&self) -> ToolReply {
         let answer = self.answer.subscribe().wait_for(Option::is_some).await.ok().and_then(|answer| answer.clone());
-        answer.unwrap_or_else(|| Answer::refusal(&Refusal::cancelled()))
+        answer.unwrap_or_else(|| ToolReply::refusal(&Refusal::cancelled()))
     }
 
-    pub fn running(&self) -> Answer {
+    pub fn running(&self) -> ToolReply {
         let doing =
             self.latest().map(|record| crate::terminal::progress_line(&record)).unwrap_or_else(|| "at work".into());
         let next = format!("job {} waits for its answer; add \"cancel\": true to stop it", json!({"job": self.number}));
-        Answer::data(
+        ToolReply::data(
             json!({"job": self.number, "running": true, "progress": self.latest()}),
             format!("still running; {doing}"),
-            &next,
+            &next.into(),
         )
     }
 
     /// One page of an answer that is on its way to the client.
-    pub fn delivered(&self, answer: Answer, page: Option<usize>) -> Answer {
+    pub fn delivered(&self, answer: ToolReply, page: Option<usize>) -> ToolReply {
         if self.answer.borrow().is_some() && !self.abandoned.load(Ordering::Relaxed) {
             self.unanswered.get().inspect(|unanswered| unanswered.answered());
         }
         answer.page(self.number, page)
     }
 
-    fn run(&self, call: &mut Call, action: &Action, mut arguments: Value) -> Result<Answer> {
-        if action.takes_key && arguments["key"].is_null() {
-            let unanswered = Unanswered::of(call, &arguments)?;
-            arguments["key"] = unanswered.map(|new| self.unanswered.get_or_init(|| new).key.clone()).into();
+    fn run(&self, call: &mut Call, verb: &Registered, arguments: Value) -> Result<ToolReply> {
+        let mut request = if verb.is_open_to(call.role) { tools::request(verb, arguments)? } else { arguments };
+        if KEYED.contains(&verb.name) && request["key"].is_null() {
+            let unanswered = Unanswered::of(call, &request)?;
+            request["key"] = unanswered.map(|new| self.unanswered.get_or_init(|| new).key.clone()).into();
         }
-        (action.run)(call, arguments)
+        let reply = match verb.call(call, request) {
+            // An agent may well start here, so an empty folder is no fault of its own.
+            Err(none) if none.code == Code::NoProject && verb.name == "status" => {
+                return Ok(ToolReply::data(json!({"stage": "no-project"}), none.message, &none.instruction));
+            }
+            reply => reply?,
+        };
+        reply.data.new_project().into_iter().for_each(|root| call.folder = root.into());
+        Ok(ToolReply::of(&reply))
     }
 }
 
@@ -95,7 +106,7 @@ impl Jobs {
     pub fn start(
         &self,
         shared: Arc<Mutex<Call>>,
-        action: &'static Action,
+        verb: &'static Registered,
         arguments: Value,
         agreed: Vec<String>,
     ) -> Arc<Job> {
@@ -119,11 +130,11 @@ impl Jobs {
         tokio::task::spawn_blocking(move || {
             let mut call = Call { consent: Consent::To(agreed), progress: running.clone(), ..shared.lock().clone() };
             let folder = call.folder.clone();
-            let answer = crate::console::guarded(|| running.run(&mut call, action, arguments));
+            let answer = crate::console::guarded(|| running.run(&mut call, verb, arguments));
             if call.folder != folder {
                 shared.lock().folder = call.folder;
             }
-            running.answer.send_replace(Some(answer.unwrap_or_else(|refusal| Answer::refusal(&refusal))));
+            running.answer.send_replace(Some(answer.unwrap_or_else(|refusal| ToolReply::refusal(&refusal))));
         });
         job
     }

@@ -1,8 +1,7 @@
 //! The MCP server. rmcp is used here and in `transport`, and nowhere else.
 
-mod actions;
-mod answer;
 mod jobs;
+mod reply;
 mod tools;
 mod transport;
 
@@ -15,12 +14,13 @@ use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt, model::*, service::
 use serde_json::{Value, json};
 
 use self::{
-    answer::Answer,
     jobs::{Job, Jobs},
+    reply::ToolReply,
 };
 
-const INSTRUCTIONS: &str =
-    "Blendgate edits a Blender scene in all-or-nothing batches. Each reply ends with the next step.";
+const INSTRUCTIONS: &str = "Work on the Blender scene with the python tool: ordinary bpy code, as much as you like in one call. \
+    Each call is checked, saved and committed, or undone whole; never save the file yourself. Set look to get the picture \
+    in the same reply. The reply lists what changed and any new problems, so no further call is needed to check.";
 const TICK: Duration = Duration::from_millis(200);
 const HEARTBEAT_TICKS: u32 = 25;
 
@@ -29,7 +29,7 @@ struct Server {
     call: Arc<Mutex<Call>>,
     jobs: Arc<Jobs>,
     /// Questions that are out with a client, by the state that its next request will carry.
-    asked: Mutex<BTreeMap<String, Vec<String>>>,
+    asked: Mutex<BTreeMap<String, (Vec<String>, ToolReply)>>,
     /// Hosts give up on a call after about a minute; before that, a job's number is handed back.
     patience: Duration,
 }
@@ -47,12 +47,11 @@ fn agreed(result: &Value) -> bool {
     result["action"] == "accept" && result["content"]["agree"] == true
 }
 
-fn declined() -> Answer {
-    Answer::refusal(&Refusal::new(
-        Code::Cancelled,
-        "the user said no; nothing was changed",
-        "ask them what they want instead",
-    ))
+/// Hosts with nobody at the keyboard decline by themselves, so only a filled-in form is the user's no.
+fn declined(result: &Value, unanswered: ToolReply) -> ToolReply {
+    let no =
+        || Refusal::new(Code::Cancelled, "the user said no; nothing was changed", "ask them what they want instead");
+    if result["action"] == "accept" { ToolReply::refusal(&no()) } else { unanswered }
 }
 
 impl Server {
@@ -61,7 +60,7 @@ impl Server {
     }
 
     /// Waits for a job, telling the client how it goes. A client that gives up on the call that started it ends it.
-    async fn attend(&self, job: &Job, context: &RequestContext<RoleServer>, started_it: bool) -> Answer {
+    async fn attend(&self, job: &Job, context: &RequestContext<RoleServer>, started_it: bool) -> ToolReply {
         let (deadline, token) = (tokio::time::Instant::now() + self.patience, context.meta.get_progress_token());
         let (mut told, mut sent, mut quiet) = (None, 0.0f64, 0);
         loop {
@@ -71,7 +70,7 @@ impl Server {
                     if started_it {
                         job.cancel();
                     }
-                    return Answer::refusal(&Refusal::cancelled());
+                    return ToolReply::refusal(&Refusal::cancelled());
                 }
                 () = tokio::time::sleep_until(deadline) => return job.running(),
                 () = tokio::time::sleep(TICK) => quiet += 1,
@@ -92,15 +91,15 @@ impl Server {
         }
     }
 
-    async fn poll(&self, arguments: Value, context: &RequestContext<RoleServer>) -> Answer {
+    async fn poll(&self, arguments: Value, context: &RequestContext<RoleServer>) -> ToolReply {
         let asked: tools::Poll = match model::input::read(arguments, "the call") {
             Ok(asked) => asked,
-            Err(refusal) => return Answer::refusal(&refusal),
+            Err(refusal) => return ToolReply::refusal(&refusal),
         };
-        let job = match (&asked.key, self.jobs.find(asked.job)) {
-            (Some(key), _) => self.jobs.start(self.call.clone(), &actions::RECEIPT, json!({"key": key}), Vec::new()),
+        let job = match (asked.key.as_ref().zip(engine::registry::named("receipt")), self.jobs.find(asked.job)) {
+            (Some((key, receipt)), _) => self.jobs.start(self.call.clone(), receipt, json!({"key": key}), Vec::new()),
             (None, Ok(job)) => job,
-            (None, Err(refusal)) => return Answer::refusal(&refusal),
+            (None, Err(refusal)) => return ToolReply::refusal(&refusal),
         };
         if asked.cancel {
             job.cancel();
@@ -112,14 +111,14 @@ impl Server {
         &self,
         request: CallToolRequestParams,
         context: &RequestContext<RoleServer>,
-    ) -> Result<Result<Answer, InputRequiredResult>, ErrorData> {
+    ) -> Result<Result<ToolReply, InputRequiredResult>, ErrorData> {
         let mut arguments = Value::from(request.arguments.unwrap_or_default());
         if request.name == tools::POLL {
             return Ok(Ok(self.poll(arguments, context).await));
         }
-        let action = match tools::choose(&request.name, &mut arguments, self.role()) {
-            Some(Ok(action)) => action,
-            Some(Err(refusal)) => return Ok(Ok(Answer::refusal(&refusal))),
+        let verb = match tools::choose(&request.name, &mut arguments, self.role()) {
+            Some(Ok(verb)) => verb,
+            Some(Err(refusal)) => return Ok(Ok(ToolReply::refusal(&refusal))),
             None => {
                 return Err(ErrorData::invalid_params(
                     format!("unknown tool {:?}", wording::one_line(&request.name)),
@@ -127,14 +126,15 @@ impl Server {
                 ));
             }
         };
-        let mut consent = request.request_state.and_then(|state| self.asked.lock().remove(&state)).unwrap_or_default();
-        if !consent.is_empty()
-            && !request.input_responses.is_some_and(|responses| responses.values().all(agreed) && !responses.is_empty())
-        {
-            return Ok(Ok(declined()));
+        let (mut consent, unanswered) =
+            request.request_state.and_then(|state| self.asked.lock().remove(&state)).unzip();
+        let response = request.input_responses.and_then(|responses| responses.into_values().next()).unwrap_or_default();
+        if let Some(unanswered) = unanswered.filter(|_| !agreed(&response)) {
+            return Ok(Ok(declined(&response, unanswered)));
         }
+        let consent = consent.get_or_insert_default();
         loop {
-            let job = self.jobs.start(self.call.clone(), action, arguments.clone(), consent.clone());
+            let job = self.jobs.start(self.call.clone(), verb, arguments.clone(), consent.clone());
             let answer = self.attend(&job, context, true).await;
             let can_ask = context
                 .client_capabilities()
@@ -147,14 +147,14 @@ impl Server {
             // From this version on, a server cannot call the client: it answers with the question, and is called again.
             if context.protocol_version().is_some_and(|version| !version.has_initialize()) {
                 let state = Hash::of_json(&(job.number, &consent)).to_string();
-                self.asked.lock().insert(state.clone(), consent);
+                self.asked.lock().insert(state.clone(), (consent.clone(), answer));
                 let requests =
                     protocol(json!({"user": {"method": "elicitation/create", "params": elicitation(&question)}}))?;
                 return Ok(Err(InputRequiredResult::new(Some(requests), Some(state))));
             }
             match context.peer.create_elicitation(protocol(elicitation(&question))?).await {
                 Ok(result) if agreed(&json!(result)) => {}
-                Ok(_) => return Ok(Ok(declined())),
+                Ok(result) => return Ok(Ok(declined(&json!(result), answer))),
                 Err(_) => return Ok(Ok(answer)),
             }
         }
@@ -190,7 +190,9 @@ impl ServerHandler for Server {
         let images = answer.images.iter().map(|png| ContentBlock::image(png, "image/png"));
         let mut result =
             CallToolResult::success([ContentBlock::text(&answer.text)].into_iter().chain(images).collect());
-        (result.is_error, result.structured_content) = (Some(answer.structured["ok"] != true), Some(answer.structured));
+        result.is_error = Some(answer.structured["ok"] != true);
+        // Codex drops all of `content`, pictures too, from a result that has this.
+        result.structured_content = Some(answer.structured).filter(|_| answer.images.is_empty());
         Ok(CallToolResponse::Complete(result))
     }
 }

@@ -1,53 +1,53 @@
-//! The tools as a client sees them. Their lists of actions and fields are derived from the actions' own types.
+//! The registry's verbs as tools: the list that a client sees, the verb that a call means, and a step in a tool's words.
 
-use std::sync::LazyLock;
-
-use engine::verbs::capabilities;
-use model::{Refusal, Result, input, role::Role, wording};
+use engine::registry::{self, Hints, Registered};
+use model::{Advice, Refusal, Result, advice::NextStep, input, role::Role, wording};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
-use super::actions::{ACTIONS, Action};
-
 pub const POLL: &str = "job";
 
 /// With `true` for a tool that changes nothing.
-const TOOLS: [(&str, bool, &str); 11] = [
-    ("status", true, "Where the project stands, and the one next step. Start here."),
+const TOOLS: [(&str, bool, &str); 13] = [
+    (
+        "python",
+        false,
+        "Run ordinary bpy Python on the scene; do all modelling and reading here. Returns what it prints, its last expression, what changed, and new problems (floating, intersecting). A change is saved and committed; an error undoes the whole call. Variables and functions last between calls; bpy, bmesh, math and Vector are imported. look: true adds the picture. New data and your own need no scope. To change what a person made, name it: scope {objects, collections, scenes, data: [\"material:Wood\"]}; * is allowed.",
+    ),
+    ("look", true, "A quick picture. mark colours changed and faulty objects."),
+    (
+        "inspect",
+        true,
+        "Read the scene without code. describe gives one KIND:NAME in full. check finds what floats, intersects or is broken. where: [\"defects>0\"].",
+    ),
+    ("status", true, "Where the project stands, and the next step."),
+    (
+        "apply",
+        false,
+        "Typed edits, all or nothing. Each is {\"operation\":\"create_mesh\",...}; see capabilities. Metres, radians, Z up.",
+    ),
     (
         "capabilities",
         true,
-        "Every operation's signature; with names, their fields and examples. Other names: expect, report, settings, steps.",
+        "The operations of apply; with names, their fields and examples. Other names: expect, scope, report, settings, steps.",
     ),
+    ("change", false, "Undo edits, protect data, declare a change, or take in edits made by hand."),
+    (
+        "run",
+        false,
+        "Full renders (output: .png, .mp4 or a folder), and scripts that define run(ctx) in a Blender of their own.",
+    ),
+    ("file", false, "Project files, outside assets and exports/."),
     (
         "project",
         false,
         "Start, register and finish a project. init adopts a .blend or starts an empty scene; new adds documents and review. requirements is Markdown: under each ## REQ-01 heading, an ```expect block of JSON checks, one a line.",
     ),
-    (
-        "apply",
-        false,
-        "Edit the scene: all operations succeed and are committed, or nothing changes. Each is {\"operation\":\"create_mesh\",...}; see capabilities. Metres, radians, Z up.",
-    ),
-    (
-        "look",
-        true,
-        "A quick picture. views: camera, iso, front, back, left, right, top. mark colours changed and faulty objects.",
-    ),
-    ("inspect", true, "Read the scene. check finds what floats, intersects or is broken. where: [\"defects>0\"]."),
-    ("change", false, "Declare and close a change, undo the last edit, or take in edits made by hand."),
     ("review", false, "Decide done, in order: look, finalize, seal, grade, review. assess only if grade asks you to."),
-    (
-        "run",
-        false,
-        "Scripts (source defines run(ctx); apply edits the scene) and full renders (output: .png, .mp4 or a folder).",
-    ),
-    ("file", false, "Project files, outside assets and exports/."),
     ("plan", false, "A large build as steps that the engine checks."),
+    ("grade", false, "With your token: your prompt, the pictures and the facts. Then call it again with your report."),
 ];
-const GRADE: (&str, bool, &str) =
-    ("grade", false, "With your token: your prompt, the pictures and the facts. Then call it again with your report.");
 
 #[derive(Deserialize, JsonSchema)]
 pub struct Poll {
@@ -58,55 +58,64 @@ pub struct Poll {
     pub key: Option<String>,
 }
 
-fn of_tool(tool: &str, role: Option<Role>) -> Vec<&'static Action> {
-    ACTIONS
-        .iter()
-        .filter(|action| action.tool == tool && role.is_none_or(|role| action.acts.iter().any(|act| role.may(*act))))
-        .collect()
+/// Each verb of a tool, with its action.
+fn of_tool(tool: &str) -> impl Iterator<Item = (&'static str, &'static Registered)> {
+    registry::all().filter_map(move |verb| verb.tool.filter(|(own, _)| *own == tool).map(|(_, action)| (action, verb)))
 }
 
-/// A field's type and no more; `capabilities` and refusals give the rest when it is wanted.
+pub fn schema(verb: &Registered) -> Value {
+    registry::for_agents((verb.schema)())
+}
+
+/// A field's type, and its choices. `capabilities` and refusals give the rest when it is wanted.
 fn outline(field: &Value) -> Value {
-    let item = || json!({"type": field["items"]["type"].as_str().unwrap_or("object")});
-    match field["type"].as_str() {
-        Some("array") => json!({"type": "array", "items": item()}),
-        Some(kind) => json!({"type": kind}),
-        None => json!({}),
+    let is_list = field["type"] == "array" || Hints::of(field).has("objects");
+    match (input::choices(field), field["type"].as_str()) {
+        (Some(choices), _) => json!({"type": "string", "enum": choices}),
+        _ if is_list => json!({"type": "array", "items": outline(&field["items"])}),
+        (_, kind) => json!({"type": kind.unwrap_or("object")}),
     }
 }
 
+/// Actions may give one name different types.
+fn either(known: Option<&Value>, new: Value) -> Value {
+    let mut options =
+        known.map_or_else(Vec::new, |known| known["anyOf"].as_array().cloned().unwrap_or_else(|| vec![known.clone()]));
+    options.extend((!options.contains(&new)).then_some(new));
+    match options.iter().all(|option| option["type"] == options[0]["type"] && option.get("items").is_none()) {
+        _ if options.len() == 1 => options.swap_remove(0),
+        true => json!({"type": options[0]["type"]}),
+        false => json!({"anyOf": options}),
+    }
+}
+
+/// Some hosts forbid any argument that is not listed, so every one is.
 fn listed(name: &str, read_only: bool, description: &str, forms: &[(&str, Value)]) -> Value {
     let (mut properties, mut description) = (Map::new(), description.to_owned());
-    let fields = forms.iter().flat_map(|(_, schema)| schema["properties"].as_object().into_iter().flatten());
+    let fields = |schema: &Value| schema["properties"].as_object().cloned().unwrap_or_default();
     let required = match forms {
-        [("", only)] => {
-            properties.extend(fields.map(|(name, field)| (name.clone(), outline(field))));
-            only["required"].clone()
-        }
+        [("", only)] => only["required"].as_array().cloned().unwrap_or_default(),
         _ => {
-            properties.insert("action".into(), json!({"type": "string"}));
-            // The signatures name every field, and one that is not listed here is text.
-            properties.extend(
-                fields
-                    .filter(|(_, field)| field["type"] != "string" && field.get("oneOf").is_none())
-                    .map(|(name, field)| (name.clone(), outline(field))),
+            properties.insert(
+                "action".into(),
+                json!({"type": "string", "enum": forms.iter().map(|(action, _)| action).collect::<Vec<_>>()}),
             );
-            let signature = |(action, schema): &(&str, Value)| match capabilities::fields(schema)
-                .iter()
-                .map(|field| field.name.as_str())
-                .collect::<Vec<_>>()
-            {
-                fields if fields.is_empty() => action.to_string(),
-                fields => format!("{action}({})", fields.join(",")),
+            let signature = |(action, schema): &(&str, Value)| {
+                let names: Vec<_> = fields(schema).into_iter().map(|(name, _)| name).collect();
+                (!names.is_empty()).then(|| format!("{action}({})", names.join(",")))
             };
-            description += &format!(" Actions: {}", forms.iter().map(signature).collect::<Vec<_>>().join(" "));
-            json!(["action"])
+            description += &format!(" {}", forms.iter().filter_map(signature).collect::<Vec<_>>().join(" "));
+            vec!["action".into()]
         }
     };
+    for (field, schema) in forms.iter().flat_map(|(_, schema)| fields(schema)) {
+        let joined = either(properties.get(&field), outline(&schema));
+        properties.insert(field, joined);
+    }
     let mut tool =
         json!({"name": name, "description": description, "inputSchema": {"type": "object", "properties": properties}});
-    if !required.is_null() {
-        tool["inputSchema"]["required"] = required;
+    if !required.is_empty() {
+        tool["inputSchema"]["required"] = required.into();
     }
     if read_only {
         tool["annotations"] = json!({"readOnlyHint": true});
@@ -115,80 +124,69 @@ fn listed(name: &str, read_only: bool, description: &str, forms: &[(&str, Value)
 }
 
 pub fn list(role: Role) -> Value {
-    let tools = TOOLS.iter().chain([&GRADE]).filter_map(|(name, read_only, description)| {
-        let forms: Vec<_> = of_tool(name, Some(role)).iter().map(|action| (action.name, (action.schema)())).collect();
-        (!forms.is_empty()).then(|| listed(name, *read_only, description, &forms))
+    let tools = TOOLS.iter().filter_map(|(name, read_only, description)| {
+        let forms: Vec<_> = of_tool(name)
+            .filter(|(_, verb)| verb.is_open_to(role))
+            .map(|(action, verb)| (action, schema(verb)))
+            .collect();
+        let is_listed = of_tool(name).any(|(_, verb)| verb.is_open_to(role) && !verb.acts.is_empty());
+        is_listed.then(|| listed(name, *read_only, description, &forms))
     });
-    let poll = listed(
-        POLL,
-        false,
-        "Wait for or cancel a running job, get a long answer's next page, or fetch an edit's outcome by its key.",
-        &[("", input::schema::<Poll>())],
-    );
-    tools.chain([poll]).collect()
+    let about =
+        "Wait for or cancel a running job, get a long answer's next page, or fetch an edit's outcome by its key.";
+    tools.chain([listed(POLL, false, about, &[("", input::schema::<Poll>())])]).collect()
 }
 
-/// The action that a call means, with `action` taken out of its arguments. None if there is no such tool.
-pub fn choose(tool: &str, arguments: &mut Value, role: Role) -> Option<Result<&'static Action>> {
-    let actions = Some(of_tool(tool, None)).filter(|actions| !actions.is_empty())?;
-    let named = if actions[0].name.is_empty() { None } else { arguments.as_object_mut()?.shift_remove("action") };
+/// The verb that a call means, with `action` taken out of its arguments. None if there is no such tool.
+pub fn choose(tool: &str, arguments: &mut Value, role: Role) -> Option<Result<&'static Registered>> {
+    let named =
+        if of_tool(tool).next()?.0.is_empty() { None } else { arguments.as_object_mut()?.shift_remove("action") };
     let name = named.as_ref().and_then(Value::as_str).unwrap_or_default();
-    let Some(action) = actions.iter().find(|action| action.name.eq_ignore_ascii_case(name)) else {
-        let known = of_tool(tool, Some(role)).iter().map(|action| action.name).collect::<Vec<_>>();
-        let hint = ACTIONS
-            .iter()
-            .find(|action| action.verb == name)
-            .map(|action| format!("; it is in the {} tool", action.tool));
-        let message = format!(
-            "{tool} has no action {name:?}{}",
-            hint.unwrap_or_else(|| wording::suggestion(name, known.iter().copied()))
-        );
-        return Some(Err(Refusal::invalid(message, format!("give one of {}", known.join(", ")))));
+    let unknown = || {
+        let known: Vec<_> = of_tool(tool).filter(|(_, verb)| verb.is_open_to(role)).map(|(action, _)| action).collect();
+        let elsewhere =
+            registry::named(name).and_then(|verb| verb.tool).map(|(tool, _)| format!("; it is in the {tool} tool"));
+        let hint = elsewhere.unwrap_or_else(|| wording::suggestion(name, known.iter().copied()));
+        Refusal::invalid(format!("{tool} has no action {name:?}{hint}"), format!("give one of {}", known.join(", ")))
     };
-    Some(if action.acts.iter().any(|act| role.may(*act)) {
-        Ok(action)
-    } else {
-        role.permit(action.acts[0]).map(|()| *action)
-    })
+    Some(of_tool(tool).find(|(action, _)| action.eq_ignore_ascii_case(name)).map(|(_, verb)| verb).ok_or_else(unknown))
 }
 
-/// A command line as the call of a tool.
-fn as_call(command: &str) -> Option<String> {
-    static SCHEMAS: LazyLock<Vec<std::sync::OnceLock<Value>>> =
-        LazyLock::new(|| ACTIONS.iter().map(|_| Default::default()).collect());
-    let words = shlex::split(command.strip_prefix("blendgate ")?)?;
-    let says = |action: &Action| action.verb.split(' ').eq(words.iter().take(action.verb.split(' ').count()));
-    let (index, action) =
-        ACTIONS.iter().enumerate().filter(|(_, action)| says(action)).max_by_key(|(_, action)| action.verb.len())?;
-    let mut words = words.iter().skip(action.verb.split(' ').count()).peekable();
-    let mut call = Map::from_iter((!action.name.is_empty()).then(|| ("action".into(), action.name.into())));
-    while let Some(word) = words.next() {
-        let properties = SCHEMAS[index].get_or_init(action.schema)["properties"].as_object()?;
-        let (name, value) = match word.strip_prefix("--") {
-            Some(flag) => (flag.replace('-', "_"), words.next_if(|next| !next.starts_with("--"))),
-            None => (properties.keys().next()?.clone(), Some(word)),
-        };
-        match (properties.get(&name)?["type"].as_str(), value) {
-            (Some("array"), Some(value)) => call.entry(name).or_insert(json!([])).as_array_mut()?.push(json!(value)),
-            (Some("integer"), Some(value)) => _ = call.insert(name, json!(value.parse::<i64>().ok()?)),
-            (_, value) => _ = call.insert(name, value.map_or(json!(true), |value| json!(value))),
+/// The arguments with an agent's defaults, once they hold nothing that only a terminal may give.
+pub fn request(verb: &Registered, mut arguments: Value) -> Result<Value> {
+    let defaults: Map<_, _> = serde_json::from_str(verb.agents_defaults).map_err(Refusal::internal)?;
+    for (name, value) in defaults {
+        if arguments[&name].is_null() {
+            arguments[name] = value;
         }
     }
-    Some(if call.is_empty() {
-        format!("`{}`", action.tool)
-    } else {
-        format!("`{} {}`", action.tool, Value::from(call))
-    })
+    // A payload is checked by its verb, in that verb's own words.
+    if verb.form == registry::Form::Payload {
+        return Ok(arguments);
+    }
+    let (schema, mut faults) = (input::without_hints(schema(verb)), input::Faults::default());
+    let checked = faults.read(arguments, &schema);
+    faults.finish("the call", "correct these and send it again").map_err(|refusal| refusal.with("schema", schema))?;
+    Ok(checked.unwrap_or_default())
 }
 
-/// The engine words its next steps as commands; an agent is told the tool instead.
-pub fn in_tool_words(instruction: &str) -> String {
-    let parts = instruction.split('`').enumerate();
-    parts
-        .map(
-            |(index, part)| {
-                if index % 2 == 0 { part.into() } else { as_call(part).unwrap_or_else(|| format!("`{part}`")) }
-            },
-        )
-        .collect()
+/// None for a step that no tool can take, which stays a command for the user.
+fn as_call(step: &NextStep) -> Option<String> {
+    let given = || step.operands.iter().chain(&step.options);
+    let takes_all = |verb: &&Registered| {
+        given().next().is_none() || {
+            let schema = schema(verb);
+            given().all(|(field, _)| schema["properties"].get(field).is_some())
+        }
+    };
+    let (tool, action) =
+        registry::all().filter(|verb| verb.name == step.verb).filter(takes_all).find_map(|verb| verb.tool)?;
+    let action = (!action.is_empty()).then(|| ("action".to_owned(), action.into()));
+    let call: Map<_, _> =
+        action.into_iter().chain(given().map(|(field, value)| (field.clone(), value.clone()))).collect();
+    Some(if call.is_empty() { format!("`{tool}`") } else { format!("`{tool} {}`", Value::from(call)) })
+}
+
+pub fn in_tool_words(advice: &Advice) -> String {
+    advice.worded(|step| as_call(step).unwrap_or_else(|| step.to_string()))
 }

@@ -9,8 +9,9 @@ use std::{
 
 use model::{Code, Hash, Refusal, Result, Series};
 use serde::{Deserialize, Serialize};
+use store::disk;
 
-use crate::{Call, disk};
+use crate::Call;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Install {

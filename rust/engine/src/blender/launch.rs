@@ -7,14 +7,13 @@ use std::{
     time::{Duration, Instant},
 };
 
-use link::{Address, Client, Request, Station};
-use model::{Code, Refusal, Result};
+use link::{Address, BlenderKind, Client, Request};
+use model::{Code, Refusal, Result, advice, step};
+use store::{Project, disk, disk::At, threads::detach};
 
-use super::find::{self, Install};
 use crate::{
     Call,
-    disk::{self, At},
-    process::{detach, kill_group},
+    blender::{find, find::Install, process::kill_group, sandbox, worker::Worker},
 };
 
 const START_PATIENCE: Duration = Duration::from_secs(180);
@@ -75,9 +74,9 @@ pub(super) fn log_tail(log: &Path) -> Vec<String> {
     lines[lines.len().saturating_sub(4)..].iter().map(|line| format!("Blender said: {line}")).collect()
 }
 
-/// Ends the Blender that the engine started for a station. Says whether there was one.
-pub fn dismiss(folder: &Path, station: Station) -> Result<bool> {
-    let address = Address::of(folder, station).at(folder)?;
+/// Ends the Blender that the engine started for a kind. Says whether there was one.
+pub fn dismiss(folder: &Path, kind: BlenderKind) -> Result<bool> {
+    let address = Address::of(folder, kind).at(folder)?;
     let Some(client) = Client::connect(&address) else { return Ok(false) };
     _ = client.tell(&Request::Stop);
     let start = Instant::now();
@@ -93,33 +92,48 @@ pub fn dismiss(folder: &Path, station: Station) -> Result<bool> {
 pub(super) fn launch(
     call: &Call,
     folder: &Path,
-    station: Station,
+    kind: BlenderKind,
     address: &Address,
     install: &Install,
 ) -> Result<Client> {
     call.report("start", 0, 1, format!("starting Blender {}", install.series));
-    let job = serde_json::json!({"project": folder, "station": station, "program": install.program});
+    let job = serde_json::json!({"project": folder, "kind": kind, "program": install.program});
+    let home = address.own_folder().map_or_else(|| address.file("user"), |own| own.join("home"));
+    // Whatever an earlier worker's code left there is gone with its variables.
+    _ = std::fs::remove_dir_all(&home);
     let (mut command, log_path, start) =
-        (command(install, "background", job, &address.file("user"))?, address.file("log"), Instant::now());
+        (command(install, "host.background", job, &home)?, address.file("log"), Instant::now());
+    let (worker, access) = (kind == BlenderKind::Background)
+        .then(|| Worker::plan(&Project { root: folder.into() }, address, install))
+        .unzip();
+    if let Some(access) = access.flatten() {
+        command = sandbox::wrap(&command, Some(access), &home)?;
+        detach(&mut command);
+    }
     let failed = |cause: &str| {
-        Refusal::new(Code::NoBlender, format!("Blender {cause}"), "`blendgate doctor` names what is missing")
+        Refusal::new(Code::NoBlender, format!("Blender {cause}"), advice![step("doctor"), " names what is missing"])
             .notes(log_tail(&log_path))
     };
     let log = File::create(&log_path).at(&log_path)?;
     command.stdout(log.try_clone().at(&log_path)?).stderr(log);
     // Rebuilding the depsgraph after an edit chases pointers all over the heap, which large pages make quicker. They
     // slow the start, so a reader goes without.
-    if station == Station::Background && std::env::var_os(TUNABLES).is_none() {
+    if kind == BlenderKind::Background && std::env::var_os(TUNABLES).is_none() {
         command.env(TUNABLES, "glibc.malloc.hugetlb=1");
     }
     let mut child = command.spawn().at(&install.program)?;
     loop {
         if let Some(client) = Client::connect(address) {
+            // A Blender that was starting for a killed caller may have got there first, under other rules.
+            worker
+                .filter(|_| client.greeting.pid == child.id())
+                .into_iter()
+                .for_each(|worker| worker.started(address, child.id()));
             std::thread::spawn(move || child.wait());
             return Ok(client);
         }
         let outcome = match child.try_wait().at(&install.program)? {
-            // It found the station still held by one that was on its way out.
+            // It found the kind still held by one that was on its way out.
             Some(status) if status.success() && start.elapsed() < STOP_PATIENCE * 3 => {
                 command.spawn().map(|again| child = again).at(&install.program)
             }

@@ -1,48 +1,58 @@
 //! The Blenders that the engine talks to: one caller at a time, started on demand and kept warm.
 
 pub mod find;
+pub mod inputs;
+pub mod job;
 mod launch;
+pub mod process;
+pub mod sandbox;
+pub mod worker;
 
 use std::{
     fs::File,
     io,
     path::{Path, PathBuf},
+    time::{Duration, Instant},
 };
 
-use link::{Address, Client, Greeting, Request, Station};
-use model::{Code, Refusal, Result, Series};
+use link::{Address, BlenderKind, Client, Greeting, Request};
+use model::{Code, Refusal, Result, Series, advice, step};
 use serde::de::DeserializeOwned;
+use store::{Project, disk, disk::At};
 
 pub use self::launch::{command, command_as_user, dismiss};
-use self::launch::{launch, log_tail};
 use crate::{
     Call,
-    disk::{self, At},
-    process::kill_group,
+    blender::{process::kill_group, worker::Worker},
 };
+
+/// Blender cannot break off these requests, so it ends itself once it finds that their caller has gone.
+const LONG_REQUESTS: [&str; 3] = ["look", "evidence", "python"];
+/// How long cancelled code is given to stop by itself, which keeps its variables.
+const CANCEL_PATIENCE: Duration = Duration::from_millis(600);
 
 /// One caller's turn with one Blender.
 pub struct Blender<'a> {
     call: &'a Call,
     client: Client,
     address: Address,
-    pub station: Station,
+    pub kind: BlenderKind,
     pub series: Series,
     _turn: File,
 }
 
 /// The reader for files that belong to no project.
 fn anywhere() -> io::Result<Address> {
-    Address::of(&nowhere(), Station::Reader)
+    Address::of(&nowhere(), BlenderKind::Reader)
 }
 
 pub fn nowhere() -> PathBuf {
     std::env::temp_dir().ancestors().last().unwrap_or(Path::new("/")).into()
 }
 
-/// Who is at a station, if anybody. It answers at once, also in the middle of a render.
-pub fn greet(folder: &Path, station: Station) -> Option<Greeting> {
-    Some(Client::connect(&Address::of(folder, station).ok()?)?.greeting.clone())
+/// Who is at a kind, if anybody. It answers at once, also in the middle of a render.
+pub fn greet(folder: &Path, kind: BlenderKind) -> Option<Greeting> {
+    Some(Client::connect(&Address::of(folder, kind).ok()?)?.greeting.clone())
 }
 
 /// Saving in another series would move the file there, or lose some of it.
@@ -50,9 +60,12 @@ pub fn demand_series(blender: Series, file: Series) -> Result<()> {
     let next = match blender.cmp(&file) {
         std::cmp::Ordering::Equal => return Ok(()),
         std::cmp::Ordering::Greater => {
-            format!("name a Blender {file} with --blender, or have the user move the file on: `blendgate upgrade`")
+            advice![
+                format!("name a Blender {file} with --blender, or have the user move the file on: "),
+                step("upgrade")
+            ]
         }
-        std::cmp::Ordering::Less => format!("use Blender {file}"),
+        std::cmp::Ordering::Less => format!("use Blender {file}").into(),
     };
     Err(Refusal::new(
         Code::BlenderMismatch,
@@ -62,30 +75,87 @@ pub fn demand_series(blender: Series, file: Series) -> Result<()> {
 }
 
 impl<'a> Blender<'a> {
-    /// The artist's window if it has the project's scene, else the background Blender.
+    /// The artist's window if it has the project's scene, else the worker.
     pub fn writer(call: &'a Call, root: &Path, file: Option<Series>) -> Result<Self> {
-        let address = Address::of(root, Station::Window).at(root)?;
-        let turn = disk::lock(&address.file("turn"), call)?;
+        let address = Address::of(root, BlenderKind::Window).at(root)?;
+        let turn = disk::lock(&address.file("turn"), &*call.progress)?;
         let Some(client) = Client::connect(&address) else {
-            return Self::summon(call, root, Station::Background, file, turn);
+            drop(turn);
+            return Self::worker(call, root, file, false);
         };
-        dismiss(root, Station::Background)?;
-        Self::joined(call, client, address, Station::Window, turn)
+        // A worker that has run code holds an agent's variables, and is wanted again.
+        let worker = Address::of(root, BlenderKind::Background).at(root)?;
+        if Client::connect(&worker)
+            .is_some_and(|idle| !Worker::known(&worker, idle.greeting.pid).is_some_and(|known| known.has_run_code))
+        {
+            dismiss(root, BlenderKind::Background)?;
+        }
+        Self::joined(call, client, address, BlenderKind::Window, turn)
+    }
+
+    /// `for_code` replaces one that is not confined although it could be.
+    pub fn worker(call: &'a Call, root: &Path, file: Option<Series>, for_code: bool) -> Result<Self> {
+        let (address, project) = (Address::of(root, BlenderKind::Background).at(root)?, Project { root: root.into() });
+        let turn = disk::lock(&address.file("turn"), &*call.progress)?;
+        let must_be_confined = for_code && sandbox::is_available();
+        let fits = |client: &Client| match Worker::known(&address, client.greeting.pid) {
+            Some(known) => (known.is_confined() || !must_be_confined) && known.still_fits(&project, &address),
+            None => !must_be_confined,
+        };
+        let blender = Self::start(call, root, BlenderKind::Background, file, turn, fits)?;
+        if for_code {
+            let known = blender.as_worker().filter(|known| known.is_confined() || !must_be_confined);
+            let unconfined = || {
+                Refusal::new(
+                    Code::Busy,
+                    "the project's Blender is not confined, and could not be replaced",
+                    advice![step("stop"), ", then try again"],
+                )
+            };
+            known.or_else(|| (!must_be_confined).then(Worker::default)).ok_or_else(unconfined)?.runs_code(&address);
+        }
+        Ok(blender)
+    }
+
+    /// In full, such as 4.5.3 LTS.
+    pub fn version(&self) -> &str {
+        &self.client.greeting.version
+    }
+
+    pub fn as_worker(&self) -> Option<Worker> {
+        Worker::known(&self.address, self.client.greeting.pid)
+    }
+
+    /// Tells it that the scene file, in this version, holds what it does. `is_as_saved` says that it would save the
+    /// same. A Blender that does not hear of it loads the file afresh next time.
+    pub fn accept(&self, version: String, is_as_saved: bool) {
+        self.as_worker().into_iter().for_each(|worker| worker.saved_scene(&self.address, version.clone()));
+        _ = self.ask::<()>(&Request::Accept { version, is_as_saved });
     }
 
     /// For any saved file. `root` is its project, if it has one.
     pub fn reader(call: &'a Call, root: Option<&Path>, file: Option<Series>) -> Result<Self> {
         let folder = root.map_or_else(nowhere, Path::to_owned);
-        let turn = disk::lock(&Address::of(&folder, Station::Reader).at(&folder)?.file("turn"), call)?;
-        Self::summon(call, &folder, Station::Reader, file, turn)
+        let turn = disk::lock(&Address::of(&folder, BlenderKind::Reader).at(&folder)?.file("turn"), &*call.progress)?;
+        Self::start(call, &folder, BlenderKind::Reader, file, turn, |_| true)
     }
 
-    fn summon(call: &'a Call, folder: &Path, station: Station, file: Option<Series>, turn: File) -> Result<Self> {
-        let address = Address::of(folder, station).at(folder)?;
+    fn start(
+        call: &'a Call,
+        folder: &Path,
+        kind: BlenderKind,
+        file: Option<Series>,
+        turn: File,
+        fits: impl Fn(&Client) -> bool,
+    ) -> Result<Self> {
+        let address = Address::of(folder, kind).at(folder)?;
         let is_program = |client: &Client, program: &Path| {
             client.greeting.build == link::BUILD && Path::new(&client.greeting.program) == program
         };
-        let warm = Client::connect(&address);
+        // One that is still at work although it is our turn works for a caller who was killed, and may end at any moment.
+        let is_abandoned =
+            |client: &Client| client.greeting.busy.as_deref().is_some_and(|work| LONG_REQUESTS.contains(&work));
+        let warm = Client::connect(&address).filter(|client| !is_abandoned(client) && fits(client));
         let suits = |client: &Client| {
             let named = find::named(call).unwrap_or_else(|| client.greeting.program.clone().into());
             is_program(client, &named) && file.is_some_and(|file| client.greeting.version.parse() == Ok(file))
@@ -98,40 +168,72 @@ impl<'a> Blender<'a> {
                     is_program(client, &install.program) && client.greeting.version.parse() == Ok(install.series)
                 }) {
                     Some(client) => client,
-                    None => dismiss(folder, station).and_then(|_| launch(call, folder, station, &address, &install))?,
+                    None => {
+                        dismiss(folder, kind).and_then(|_| launch::launch(call, folder, kind, &address, &install))?
+                    }
                 }
             }
         };
-        Self::joined(call, client, address, station, turn)
+        Self::joined(call, client, address, kind, turn)
     }
 
-    fn joined(call: &'a Call, client: Client, address: Address, station: Station, turn: File) -> Result<Self> {
+    fn joined(call: &'a Call, client: Client, address: Address, kind: BlenderKind, turn: File) -> Result<Self> {
         if client.greeting.build != link::BUILD {
             let message = format!(
                 "the Blendgate inside Blender is build {}, and this command is build {}",
                 client.greeting.build,
                 link::BUILD
             );
-            let next = if station == Station::Window {
-                "run `blendgate setup blender`, then restart Blender"
+            let next = if kind == BlenderKind::Window {
+                advice!["run ", step("setup").operand("host", "blender"), ", then restart Blender"]
             } else {
-                "install Blendgate again with pip"
+                "install Blendgate again with pip".into()
             };
             return Err(Refusal::new(Code::BlenderMismatch, message, next));
         }
         let series = client.greeting.version.parse().map_err(Refusal::internal)?;
-        Ok(Self { call, client, address, station, series, _turn: turn })
+        Ok(Self { call, client, address, kind, series, _turn: turn })
     }
 
     pub fn ask<T: DeserializeOwned>(&self, request: &Request) -> Result<T> {
         self.client.ask(request, &*self.call.progress).map_err(|refusal| match refusal.code {
             // Nothing stops a render from within. The artist's window is never ended: it rolls back instead.
-            Code::Cancelled if self.station != Station::Window => {
-                kill_group(self.client.greeting.pid, true);
+            Code::Cancelled | Code::Timeout if self.kind != BlenderKind::Window && refusal.details.is_empty() => {
+                self.client.hang_up();
+                if request.limit().is_none() || !self.stops_running_code() {
+                    kill_group(self.client.greeting.pid, true);
+                }
                 refusal
             }
-            Code::BlenderCrashed => refusal.notes(log_tail(&self.address.file("log"))),
+            Code::BlenderCrashed => {
+                let said = std::fs::read(self.address.file("log")).unwrap_or_default();
+                out_of_memory(&String::from_utf8_lossy(&said))
+                    .unwrap_or_else(|| refusal.notes(launch::log_tail(&self.address.file("log"))))
+            }
             _ => refusal,
         })
     }
+
+    fn stops_running_code(&self) -> bool {
+        let start = Instant::now();
+        while Client::connect(&self.address).is_some_and(|client| client.greeting.busy.as_deref() == Some("python")) {
+            if start.elapsed() > CANCEL_PATIENCE {
+                return false;
+            }
+            std::thread::sleep(Duration::from_millis(20));
+        }
+        true
+    }
+}
+
+/// Blender's allocator ends it with one of these words when it meets the limit that the add-on has set.
+pub fn out_of_memory(said: &str) -> Option<Refusal> {
+    let last = &said[said.floor_char_boundary(said.len().saturating_sub(16 << 10))..];
+    ["returns null", "bad_alloc", "MemoryError", "Cannot allocate memory", "memory allocation of"]
+        .iter()
+        .any(|words| last.contains(words))
+        .then(|| {
+            let message = "Blender ran out of memory: this asks for more than the machine has free";
+            Refusal::new(Code::OperationFailed, message, "ask for fewer points, faces, instances or pixels")
+        })
 }

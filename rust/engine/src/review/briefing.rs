@@ -4,20 +4,22 @@ use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
 use model::{
-    Hash, Refusal, Result, State,
+    Hash, Result, State, advice,
     policy::{Grader, SELF},
     role::Act,
     round::Standing,
+    step,
 };
 use serde::Serialize;
-use serde_json::json;
+use serde_json::{Value, json};
+use store::{Project, disk, disk::At, open};
 
 use crate::{
     Call, Reply,
-    disk::{self, At},
-    picture,
-    project::Project,
-    reply, templates,
+    project::{state_of, templates},
+    reply,
+    review::picture,
+    text::Text,
 };
 
 const DEFAULT_STEPS: u32 = 20;
@@ -35,7 +37,7 @@ pub struct Briefing {
     pub scenes: Vec<(String, Vec<u8>)>,
 }
 
-pub(super) fn described(state: &State, name: &str) -> Grader {
+pub fn described(state: &State, name: &str) -> Grader {
     let registered = state
         .registration
         .iter()
@@ -54,7 +56,7 @@ pub(super) fn described(state: &State, name: &str) -> Grader {
 }
 
 /// Copies the evidence, and no report, into `folder`. Gives the prompt.
-pub(super) fn prepare(project: &Project, state: &State, name: &str, folder: &Path) -> Result<String> {
+pub fn prepare(project: &Project, state: &State, name: &str, folder: &Path) -> Result<String> {
     let (round, grader) = (state.unsettled_round()?, described(state, name));
     let manifest = &round.manifest;
     for path in manifest.evidence.keys().map(|path| path.as_str()).chain(["manifest.json"]) {
@@ -75,7 +77,7 @@ pub(super) fn prepare(project: &Project, state: &State, name: &str, folder: &Pat
 }
 
 /// An agent may hold the token of its own self-review, and of no other grader.
-pub(super) fn permit(call: &Call, state: &State, token: &str) -> Result<()> {
+pub fn permit(call: &Call, state: &State, token: &str) -> Result<()> {
     let own = state
         .round
         .as_ref()
@@ -84,11 +86,11 @@ pub(super) fn permit(call: &Call, state: &State, token: &str) -> Result<()> {
     call.role.permit(if own && call.role.may(Act::Direct) { Act::Direct } else { Act::Grade })
 }
 
-pub(super) fn own_folder(project: &Project, token: &str) -> Result<PathBuf> {
-    Ok(link::Address::of(&project.root, link::Station::Reader).at(&project.root)?.file(&Hash::of(token).short()))
+pub fn own_folder(project: &Project, token: &str) -> Result<PathBuf> {
+    Ok(link::Address::of(&project.root, link::BlenderKind::Reader).at(&project.root)?.file(&Hash::of(token).short()))
 }
 
-fn scenes_of(project: &Project, manifest: &model::round::Manifest) -> Result<Vec<(String, Vec<u8>)>> {
+pub fn scenes_of(project: &Project, manifest: &model::round::Manifest) -> Result<Vec<(String, Vec<u8>)>> {
     let scene = |png: model::ProjectPath| {
         let summary =
             String::from_utf8_lossy(&disk::read(&project.path(&png).with_file_name("scene.txt"))?).into_owned();
@@ -98,30 +100,37 @@ fn scenes_of(project: &Project, manifest: &model::round::Manifest) -> Result<Vec
 }
 
 pub fn briefing(call: &Call, token: &str) -> Result<Reply<Briefing>> {
-    let project = Project::find(&call.folder)?;
-    let state = project.state()?;
+    let project = open::find(&call.folder)?;
+    let state = state_of(&project)?;
     permit(call, &state, token)?;
     let (grader, folder) = (state.grader_with(Hash::of(token), Timestamp::now())?, own_folder(&project, token)?);
     let prompt = prepare(&project, &state, grader, &folder)?;
     let scenes = scenes_of(&project, &state.unsettled_round()?.manifest)?;
     reply(
         Briefing { prompt, folder, scenes },
-        "judge the evidence, then send the report: `blendgate grade --token TOKEN --report REPORT`",
+        advice![
+            "judge the evidence, then send the report: ",
+            step("grade").option("token", "TOKEN").option("report", "REPORT")
+        ],
     )
 }
 
-/// The last round's summaries and pictures, for whoever directs the work.
-pub fn evidence(call: &Call) -> Result<Reply<Briefing>> {
-    let project = call.project(Act::Observe)?;
-    let state = project.state()?;
-    let manifest = &state
-        .round
-        .as_ref()
-        .ok_or_else(|| Refusal::wrong_state("no round has been sealed", state.next().instruction))?
-        .manifest;
-    let prompt = format!("Round {}, evidence key {}", manifest.name(), manifest.evidence_key());
-    reply(
-        Briefing { prompt, folder: project.path(&manifest.folder), scenes: scenes_of(&project, manifest)? },
-        state.next().instruction,
-    )
+impl Text for Briefing {
+    fn lines(&self) -> Vec<String> {
+        vec![self.prompt.clone(), format!("The evidence is in {}", self.folder.display())]
+    }
+
+    fn text_for_agent(&self) -> String {
+        self.scenes.iter().fold(self.prompt.clone(), |text, (summary, _)| format!("{text}\n{summary}"))
+    }
+
+    fn pictures(&self) -> Vec<&[u8]> {
+        self.scenes.iter().map(|(_, png)| png.as_slice()).collect()
+    }
+
+    fn for_agent(&self) -> Option<Value> {
+        Some(
+            json!({"prompt": self.prompt, "scenes": self.scenes.iter().map(|(summary, _)| summary).collect::<Vec<_>>()}),
+        )
+    }
 }

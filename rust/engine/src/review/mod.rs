@@ -1,13 +1,12 @@
-//! Deciding "done": finalize, seal, grade, review, and the user's word on the result.
+//! What the verbs of a review share: whether a round still stands, what a grader is given, and pictures.
 
 pub mod briefing;
-pub mod grade;
-pub mod seal;
-pub mod verdict;
+pub mod picture;
 
-use model::{ProjectPath, Refusal, Result, State};
+use model::{ProjectPath, Refusal, Result, State, advice, step};
+use store::Project;
 
-use crate::{project::Project, transaction::Transaction};
+use crate::pipeline::{hand_edits, transaction::Transaction};
 
 /// A texture may be changed with no entry in the journal, and the round is stale all the same.
 pub(crate) fn mark_outdated(project: &Project, state: &mut State) {
@@ -19,22 +18,30 @@ pub(crate) fn mark_outdated(project: &Project, state: &mut State) {
     }
 }
 
-impl Transaction<'_> {
-    /// Refuses unless all that the last round judged is still so on disk, and its evidence is as it was sealed.
-    pub(crate) fn demand_round_stands(&mut self) -> Result<()> {
-        let mut state = self.state.clone();
-        mark_outdated(&self.project, &mut state);
-        let manifest = &state.fresh_round()?.manifest;
-        self.unedited_scene()?;
-        self.demand_frozen()?;
-        let sealed = manifest.evidence.iter().map(|(path, hash)| (manifest.folder.join(path.as_str()), *hash));
-        match sealed.into_iter().find(|(path, hash)| !self.project.holds(path, *hash)) {
-            Some((path, _)) => Err(Refusal::new(
-                model::Code::Altered,
-                format!("{path} is not as it was sealed"),
-                "restore it from git",
-            )),
-            None => Ok(()),
+/// Refuses unless all that the last round judged is still so on disk, and its evidence is as it was sealed.
+pub fn demand_round_stands(transaction: &mut Transaction) -> Result<()> {
+    let mut state = transaction.state.clone();
+    mark_outdated(&transaction.project, &mut state);
+    let manifest = &state.fresh_round()?.manifest;
+    hand_edits::unedited_scene(transaction)?;
+    demand_frozen(transaction)?;
+    let sealed = manifest.evidence.iter().map(|(path, hash)| (manifest.folder.join(path.as_str()), *hash));
+    match sealed.into_iter().find(|(path, hash)| !transaction.project.holds(path, *hash)) {
+        Some((path, _)) => {
+            Err(Refusal::new(model::Code::Altered, format!("{path} is not as it was sealed"), "restore it from git"))
         }
+        None => Ok(()),
+    }
+}
+
+/// Refuses if a frozen document has been edited since.
+pub fn demand_frozen(transaction: &Transaction) -> Result<()> {
+    match transaction.state.registered()?.documents.iter().find(|(path, hash)| !transaction.project.holds(path, **hash))
+    {
+        Some((path, _)) => Err(Refusal::wrong_state(
+            format!("{path} has changed since it was registered"),
+            advice!["have the user confirm the change with ", step("register"), ", or restore the file from git"],
+        )),
+        None => Ok(()),
     }
 }

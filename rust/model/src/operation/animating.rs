@@ -30,6 +30,8 @@ fields! {
         path: String,
         #[schemars(length(min = 1, max = 100_000))]
         keys: Vec<Key>,
+        /// The action to write into, which is made and assigned if need be. Without it, a person's action is refused.
+        action: Option<Name>,
         /// For keys that give none. BEZIER by default.
         interpolation: Option<Interpolation>,
     }
@@ -83,6 +85,7 @@ impl Rules for Keyframes {
     fn declare(&self, scope: &mut Scope) {
         declare_objects(&self.name, scope);
         self.target.iter().for_each(|target| scope.add(target.clone()));
+        self.action.iter().for_each(|action| action.declare(Kind::Action, scope));
     }
 
     fn check(&self, faults: &mut Faults) {

@@ -13,7 +13,7 @@ fields! {
     ImportAsset {
         #[serde(flatten)]
         object: NewObject,
-        path: ProjectPath,
+        path: InputFile,
         /// For a .blend: links it in place of copying it.
         link: Option<bool>,
     }
@@ -22,14 +22,14 @@ fields! {
     LinkLibrary {
         #[serde(flatten)]
         object: NewObject,
-        path: ProjectPath,
+        path: InputFile,
     }
 
     /// Imports an IFC building under a new empty of this name.
     ImportIfc {
         #[serde(flatten)]
         object: NewObject,
-        path: ProjectPath,
+        path: InputFile,
         /// By default realistic.
         look: Option<IfcLook>,
     }
@@ -38,7 +38,7 @@ fields! {
     ImportAudio {
         #[serde(flatten)]
         object: NewObject,
-        path: ProjectPath,
+        path: InputFile,
         volume: Option<Fraction>,
     }
 
@@ -46,7 +46,7 @@ fields! {
     ImageReference {
         #[serde(flatten)]
         object: NewObject,
-        path: ProjectPath,
+        path: InputFile,
     }
 
     /// Makes or changes a named material whose colour is a picture, the right way up, and puts it on objects.
@@ -54,7 +54,7 @@ fields! {
         /// The material.
         name: Name,
         objects: Option<Vec<Name>>,
-        path: ProjectPath,
+        path: InputFile,
         roughness: Option<Fraction>,
         metallic: Option<Fraction>,
         /// Such as sRGB or Non-Color.
@@ -66,7 +66,7 @@ fields! {
 
     /// Lights the scene with a panorama.
     WorldHdri {
-        path: ProjectPath,
+        path: InputFile,
         strength: Option<NotNegative>,
         /// Radians round Z.
         rotation: Option<f64>,
@@ -90,12 +90,17 @@ fields! {
 }
 
 macro_rules! makes_an_object {
-    ($($operation:ident $example:literal)*) => {$(
+    ($($operation:ident $example:literal, copies: $copies:expr;)*) => {$(
         impl Rules for $operation {
             const EXAMPLE: &str = $example;
 
             fn declare(&self, scope: &mut Scope) {
                 self.object.name.declare(Kind::Object, scope);
+            }
+
+            fn copies_inputs_in(&self) -> bool {
+                let copies: fn(&Self) -> bool = $copies;
+                copies(self)
             }
 
             fn check(&self, faults: &mut Faults) {
@@ -106,16 +111,20 @@ macro_rules! makes_an_object {
 }
 
 makes_an_object! {
-    ImportAsset r#""name": "Stool", "path": "assets/models/stool/stool.glb", "location": [1, 0, 0]"#
-    LinkLibrary r#""name": "Props", "path": "assets/models/props/props.blend""#
-    ImportIfc r#""name": "House", "path": "assets/models/house/house.ifc""#
-    ImportAudio r#""name": "Rain", "path": "assets/audio/rain.wav", "volume": 0.5"#
-    ImageReference r#""name": "Sketch", "path": "assets/images/wood.png", "rotation": [1.5708, 0, 0]"#
+    ImportAsset r#""name": "Stool", "path": "assets/models/stool/stool.glb", "location": [1, 0, 0]"#, copies: |import| import.link != Some(true);
+    LinkLibrary r#""name": "Props", "path": "assets/models/props/props.blend""#, copies: |_| false;
+    ImportIfc r#""name": "House", "path": "assets/models/house/house.ifc""#, copies: |_| true;
+    ImportAudio r#""name": "Rain", "path": "assets/audio/rain.wav", "volume": 0.5"#, copies: |_| false;
+    ImageReference r#""name": "Sketch", "path": "assets/images/wood.png", "rotation": [1.5708, 0, 0]"#, copies: |_| false;
 }
 
 impl Rules for ImageTexture {
     const EXAMPLE: &str =
         r#""name": "Veneer", "objects": ["Desk_Top"], "path": "assets/images/wood.png", "roughness": 0.5"#;
+
+    fn copies_inputs_in(&self) -> bool {
+        false
+    }
 
     fn declare(&self, scope: &mut Scope) {
         self.name.declare(Kind::Material, scope);
@@ -125,6 +134,10 @@ impl Rules for ImageTexture {
 
 impl Rules for WorldHdri {
     const EXAMPLE: &str = r#""path": "assets/images/sky.hdr", "strength": 1"#;
+
+    fn copies_inputs_in(&self) -> bool {
+        false
+    }
 
     fn declare(&self, _: &mut Scope) {}
 }

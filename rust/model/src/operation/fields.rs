@@ -11,6 +11,9 @@ use crate::{BlockName, Kind, Scope, input::Faults};
 /// New faces in one batch.
 pub const MAX_FACES: u64 = 20_000_000;
 
+/// In one image or one rendered frame. It would take Blender over 4 GB of memory.
+pub const MAX_PIXELS: u64 = 1 << 30;
+
 /// Declares a struct of operation fields.
 macro_rules! fields {
     ($($(#[$meta:meta])* $name:ident { $($(#[$field_meta:meta])* $field:ident: $kind:ty,)* })*) => {$(
@@ -60,6 +63,25 @@ bounded! {
     /// Linear RGB or RGBA.
     Color(Vec<f64>) {"type": "array", "items": {"type": "number", "minimum": 0, "maximum": 1}, "minItems": 3, "maxItems": 4}
     Frame(i32) {"type": "integer", "minimum": -1048574, "maximum": 1048574}
+}
+
+/// A file of the project that an operation reads. Payloads can name a file in no other way, and the batch finds these
+/// by their schema, so none escapes the checks of its path and its licence.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct InputFile(pub crate::ProjectPath);
+
+impl InputFile {
+    pub const FORMAT: &str = "input-file";
+}
+
+impl JsonSchema for InputFile {
+    fn schema_name() -> Cow<'static, str> {
+        "InputFile".into()
+    }
+
+    fn json_schema(_: &mut SchemaGenerator) -> Schema {
+        json_schema!({"type": "string", "format": Self::FORMAT})
+    }
 }
 
 pub type Vector = [f64; 3];

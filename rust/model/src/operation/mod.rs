@@ -2,6 +2,7 @@
 
 mod animating;
 mod assets;
+pub mod batch;
 mod fields;
 mod materials;
 mod modifiers;
@@ -12,7 +13,7 @@ mod shapes;
 mod staging;
 
 pub use assets::{ExportFormat, IfcLook};
-pub use fields::{MAX_FACES, Name};
+pub use fields::{InputFile, MAX_FACES, MAX_PIXELS, Name};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -28,6 +29,11 @@ pub trait Rules {
     /// Adds what the operation names as its own to change.
     fn declare(&self, scope: &mut Scope);
 
+    /// Whether the content of the files that it reads ends up in the scene file, and not only their paths.
+    fn copies_inputs_in(&self) -> bool {
+        true
+    }
+
     /// Finds the faults that lie between fields.
     fn check(&self, _faults: &mut Faults) {}
 
@@ -38,7 +44,7 @@ pub trait Rules {
 }
 
 /// An operation as `capabilities` and the manual list it.
-pub struct Entry {
+pub struct Listed {
     pub name: &'static str,
     pub group: &'static str,
     pub example: &'static str,
@@ -51,7 +57,7 @@ macro_rules! operations {
         #[serde(tag = "operation")]
         pub enum Operation { $($(#[serde(rename = $name)] $variant(Box<$module::$variant>),)*)* }
 
-        pub const CATALOGUE: &[Entry] = &[$($(Entry {
+        pub const CATALOGUE: &[Listed] = &[$($(Listed {
             name: $name,
             group: $group,
             example: <$module::$variant>::EXAMPLE,
@@ -69,6 +75,10 @@ macro_rules! operations {
 
             pub fn check(&self, faults: &mut Faults) {
                 match self { $($(Self::$variant(operation) => operation.check(faults),)*)* }
+            }
+
+            pub fn copies_inputs_in(&self) -> bool {
+                match self { $($(Self::$variant(operation) => operation.copies_inputs_in(),)*)* }
             }
 
             pub fn faces(&self) -> u64 {
@@ -116,7 +126,7 @@ operations! {
     }
 }
 
-impl Entry {
+impl Listed {
     pub fn named(name: &str) -> Option<&'static Self> {
         CATALOGUE.iter().find(|entry| entry.name == name)
     }

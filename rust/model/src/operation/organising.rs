@@ -41,6 +41,8 @@ fields! {
     Parent {
         name: Name,
         parent: Option<Name>,
+        /// The bone to follow, where the parent is an armature.
+        bone: Option<Name>,
         /// Off: keeps its local values instead, and so moves.
         keep_transform: Option<bool>,
     }
@@ -128,6 +130,9 @@ impl Rules for Parent {
     }
 
     fn check(&self, faults: &mut Faults) {
+        if self.bone.is_some() && self.parent.is_none() {
+            faults.add_at("parent", "name the armature that has the bone");
+        }
         if self.parent.as_ref() == Some(&self.name) {
             faults.add_at("parent", "an object cannot be its own parent: that is a cycle");
         }

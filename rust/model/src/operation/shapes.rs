@@ -1,6 +1,9 @@
 //! Operations that make or reshape geometry.
 
-use super::{Rules, fields::*};
+use super::{
+    Rules,
+    fields::{one_of, *},
+};
 use crate::{Kind, Scope, input::Faults};
 
 choices! {
@@ -15,7 +18,12 @@ fields! {
     CreateMesh {
         #[serde(flatten)]
         object: NewObject,
-        primitive: Primitive,
+        /// Or give `vertices` and `faces`.
+        primitive: Option<Primitive>,
+        /// In place of a primitive, as for `mesh_from_data`.
+        #[schemars(length(min = 1))]
+        vertices: Option<Vec<Vector>>,
+        faces: Option<Vec<Vec<u32>>>,
         /// The size in metres, in place of `scale`. The mesh is built at this size, so bevels stay even.
         dimensions: Option<[NotNegative; 3]>,
         /// Steps round a sphere, cylinder, cone or torus; cells along a grid's X.
@@ -132,6 +140,24 @@ fields! {
     }
 }
 
+fn check_corners(vertices: usize, faces: &[Vec<u32>], edges: &[[u32; 2]], faults: &mut Faults) {
+    let faces = faces.iter().enumerate().map(|(index, face)| ("faces", index, face.as_slice(), 3));
+    let edges = edges.iter().enumerate().map(|(index, edge)| ("edges", index, edge.as_slice(), 2));
+    for (list, index, corners, least) in faces.chain(edges) {
+        let mut sorted = corners.to_vec();
+        sorted.sort_unstable();
+        let fault = match sorted.last() {
+            Some(last) if *last as usize >= vertices => {
+                format!("vertex {last} is out of range; the last is {}", vertices - 1)
+            }
+            _ if sorted.len() < least => format!("needs at least {least} vertices"),
+            _ if sorted.windows(2).any(|pair| pair[0] == pair[1]) => "uses a vertex twice".into(),
+            _ => continue,
+        };
+        faults.add_at(&format!("{list}[{index}]"), fault);
+    }
+}
+
 impl Rules for CreateMesh {
     const EXAMPLE: &str =
         r#""name": "Desk_Top", "primitive": "cube", "location": [0, 0, 0.73], "dimensions": [1.6, 0.7, 0.04]"#;
@@ -143,7 +169,13 @@ impl Rules for CreateMesh {
     fn check(&self, faults: &mut Faults) {
         use Primitive::*;
         self.object.pose.check_dimensions(self.dimensions.as_ref(), faults);
-        let extents = if matches!(self.primitive, Plane | Grid) { 2 } else { 3 };
+        one_of(&[("primitive", self.primitive.is_some()), ("vertices", self.vertices.is_some())], faults);
+        match (&self.vertices, &self.faces) {
+            (Some(vertices), Some(faces)) => check_corners(vertices.len(), faces, &[], faults),
+            (None, None) => {}
+            _ => faults.add_at("faces", "give vertices and faces together"),
+        }
+        let extents = if matches!(self.primitive, Some(Plane | Grid)) { 2 } else { 3 };
         if self.dimensions.iter().any(|size| size[..extents].iter().any(|length| length.0 == 0.0)) {
             faults.add_at("dimensions", "a zero size flattens the object; use a small value");
         }
@@ -154,11 +186,20 @@ impl Rules for CreateMesh {
             ("top_radius", self.top_radius.is_some(), &[Cone]),
             ("minor_radius", self.minor_radius.is_some(), &[Torus]),
         ];
-        for (field, ..) in options.iter().filter(|(_, given, takers)| *given && !takers.contains(&self.primitive)) {
-            faults.add_at(field, format!("does not apply to a {}", crate::wording::tag(&self.primitive)));
+        for (field, ..) in options
+            .iter()
+            .filter(|(_, given, takers)| *given && !self.primitive.is_some_and(|shape| takers.contains(&shape)))
+        {
+            faults.add_at(
+                field,
+                format!(
+                    "does not apply to a {}",
+                    self.primitive.as_ref().map_or("mesh from vertices".into(), crate::wording::tag)
+                ),
+            );
         }
         for (field, steps) in [("segments", self.segments), ("rings", self.rings)] {
-            if self.primitive != Grid && steps.is_some_and(|steps| steps < 3) {
+            if self.primitive != Some(Grid) && steps.is_some_and(|steps| steps < 3) {
                 faults.add_at(field, "must be at least 3 for a round shape");
             }
         }
@@ -166,7 +207,8 @@ impl Rules for CreateMesh {
 
     fn faces(&self) -> u64 {
         let (segments, rings) = (u64::from(self.segments.unwrap_or(32)), u64::from(self.rings.unwrap_or(16)));
-        match self.primitive {
+        let Some(primitive) = self.primitive else { return self.faces.iter().flatten().count() as u64 };
+        match primitive {
             Primitive::Cube | Primitive::Plane => 6,
             Primitive::Cylinder | Primitive::Cone => segments,
             Primitive::UvSphere | Primitive::Torus | Primitive::Grid => segments * rings,
@@ -185,21 +227,7 @@ impl Rules for MeshFromData {
 
     fn check(&self, faults: &mut Faults) {
         self.object.pose.check(faults);
-        let faces = self.faces.iter().enumerate().map(|(index, face)| ("faces", index, face.as_slice(), 3));
-        let edges = self.edges.iter().flatten().enumerate().map(|(index, edge)| ("edges", index, edge.as_slice(), 2));
-        for (list, index, corners, least) in faces.chain(edges) {
-            let mut sorted = corners.to_vec();
-            sorted.sort_unstable();
-            let fault = match sorted.last() {
-                Some(last) if *last as usize >= self.vertices.len() => {
-                    format!("vertex {last} is out of range; the last is {}", self.vertices.len() - 1)
-                }
-                _ if sorted.len() < least => format!("needs at least {least} vertices"),
-                _ if sorted.windows(2).any(|pair| pair[0] == pair[1]) => "uses a vertex twice".into(),
-                _ => continue,
-            };
-            faults.add_at(&format!("{list}[{index}]"), fault);
-        }
+        check_corners(self.vertices.len(), &self.faces, self.edges.as_deref().unwrap_or_default(), faults);
     }
 
     fn faces(&self) -> u64 {

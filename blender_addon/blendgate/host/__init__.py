@@ -1,0 +1,1 @@
+"""The Blenders that the engine starts, and how they answer it."""

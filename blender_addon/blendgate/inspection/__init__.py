@@ -1,0 +1,1 @@
+"""Reads the scene for `facts`, `check` and `describe`. Nothing here changes it."""

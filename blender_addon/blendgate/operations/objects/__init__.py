@@ -1,0 +1,1 @@
+"""Operations that make, shape, place and organise objects."""

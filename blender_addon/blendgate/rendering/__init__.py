@@ -1,0 +1,1 @@
+"""Looks, stills, animations and the render farm."""

@@ -1,0 +1,1 @@
+"""What every part needs of the open file: loading, saving, names, animation and passing changes."""

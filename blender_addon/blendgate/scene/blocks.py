@@ -1,0 +1,71 @@
+"""Data-blocks by kind and name."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import bpy
+
+from ..errors import Unknown
+
+# The collections of `bpy.data` whose name is not the kind's plural.
+_COLLECTIONS = {
+    "mesh": "meshes",
+    "library": "libraries",
+    "shape_keys": "shape_keys",
+    "hair_curves": "hair_curves",
+    "particles": "particles",
+    "point_cloud": "pointclouds",
+    "light_probe": "lightprobes",
+    "movie_clip": "movieclips",
+    "line_style": "linestyles",
+}
+
+
+# A file holds these even when nothing uses them.
+_ALWAYS_SAVED = ("scenes", "libraries", "screens", "window_managers", "workspaces")
+
+
+def blocks(kind: str) -> Any:
+    return getattr(bpy.data, _COLLECTIONS.get(kind, f"{kind}s"))
+
+
+def find(kind: str, name: str) -> Any:
+    found = blocks(kind).get(name)
+    if found is None:
+        found = next((block for block in blocks(kind) if block.library and block.name_full == name), None)
+    if found is None:
+        raise Unknown(kind.replace("_", " "), name, blocks(kind).keys())
+    return found
+
+
+def _kind(block: Any) -> str:
+    spelled = {"NODETREE": "node_group", "KEY": "shape_keys", "META": "metaball", "CURVES": "hair_curves"}
+    return str(spelled.get(block.id_type, block.id_type.lower()))
+
+
+def label(block: Any) -> str:
+    """As `kind:name`."""
+    return f"{_kind(block)}:{block.name_full}"
+
+
+def collections() -> Iterator[tuple[str, Any]]:
+    """Each collection of `bpy.data`, with its name."""
+    names = (each.identifier for each in bpy.data.bl_rna.properties if each.type == "COLLECTION")
+    return ((name, getattr(bpy.data, name)) for name in names if name != "all_ids")
+
+
+def unused() -> list[Any]:
+    """The local data-blocks that a saved file would lack."""
+    found = []
+    for name, members in collections():
+        users = [0] * len(members)
+        members.foreach_get("users", users)
+        if 0 in users and name not in _ALWAYS_SAVED:
+            found += [block for block, count in zip(members, users, strict=True) if not count and not block.library]
+    return [block for block in found if getattr(block, "source", None) != "VIEWER"]
+
+
+def remove_unused() -> None:
+    """Also what only they use."""
+    while found := unused():
+        bpy.data.batch_remove(found)

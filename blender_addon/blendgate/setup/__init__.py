@@ -1,0 +1,1 @@
+"""Packing, installing and checking the extension."""

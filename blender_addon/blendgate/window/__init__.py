@@ -1,0 +1,1 @@
+"""The artist's window as the writer of a project."""

@@ -1,0 +1,58 @@
+//! The files that a job reads, and their hashes for its receipt.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    path::{Path, PathBuf},
+};
+
+use model::{Hash, Result};
+use store::{Project, disk};
+
+use crate::{
+    assets::kinds,
+    project::{paths, scene::Saved},
+};
+
+/// A .blend and what it refers to. Outside its own folder and the project, that is only media.
+pub fn readable(blend: &Path, project: Option<&Project>) -> Result<BTreeSet<PathBuf>> {
+    Ok(referenced(blend, project)?.into_iter().filter(|path| path.is_file()).collect())
+}
+
+/// The same, with those that are missing.
+pub fn referenced(blend: &Path, project: Option<&Project>) -> Result<BTreeSet<PathBuf>> {
+    let (mut found, mut open) = (BTreeSet::from([blend.to_owned()]), vec![(blend.to_owned(), Saved::read(blend)?)]);
+    while let Some((file, saved)) = open.pop() {
+        let folder = file.parent().unwrap_or(&file);
+        for stored in saved.content.referenced_files() {
+            let path = paths::resolved(&folder.join(stored.path.strip_prefix("//").unwrap_or(&stored.path)));
+            let others = if stored.is_numbered { link::numbered::files_like(&path) } else { Vec::new() };
+            for path in others.into_iter().chain([path]) {
+                let is_near = project.is_some_and(|project| path.starts_with(project.root.join("assets")));
+                if !path.is_dir()
+                    && (is_near || kinds::is_media(&path))
+                    && found.insert(path.clone())
+                    && path.extension().is_some_and(|kind| kind == "blend")
+                {
+                    open.extend(Saved::read(&path).ok().map(|saved| (path, saved)));
+                }
+            }
+        }
+    }
+    Ok(found)
+}
+
+pub fn hashes<'a>(files: impl IntoIterator<Item = &'a PathBuf>, project: Option<&Project>) -> BTreeMap<String, Hash> {
+    let name = |file: &Path| {
+        project.filter(|project| file.starts_with(&project.root)).map_or_else(
+            || file.file_name().unwrap_or_default().to_string_lossy().into(),
+            |project| project.relative(file),
+        )
+    };
+    let (mut hashes, mut uses) = (BTreeMap::new(), BTreeMap::new());
+    for (name, hash) in files.into_iter().filter_map(|file| Some((name(file), disk::hash(file).ok()?))) {
+        // Files of two folders may have one name.
+        let number = *uses.entry(name.clone()).and_modify(|number| *number += 1).or_insert(1);
+        hashes.insert(if number == 1 { name } else { format!("{name} ({number})") }, hash);
+    }
+    hashes
+}

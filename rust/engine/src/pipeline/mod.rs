@@ -1,0 +1,180 @@
+//! The one pipeline under every write:
+//!
+//! authorise -> take in edits by hand -> make a candidate -> diff -> scope, licences, expectations -> commit
+//!
+//! A verb supplies the candidate and nothing else. It cannot skip a check, because it does not call them.
+
+pub mod editing;
+pub mod files;
+mod gate;
+pub mod hand_edits;
+pub mod held;
+mod licences;
+pub mod receipt;
+pub mod resend;
+pub mod scene;
+pub mod scene_file;
+pub mod transaction;
+mod validators;
+
+use std::path::PathBuf;
+
+use model::{Code, Hash, Refusal, Result, Scope, advice, file::Validation, step};
+use serde::{Serialize, de::DeserializeOwned};
+
+use crate::pipeline::{
+    files::Output,
+    hand_edits::Current,
+    receipt::Receipt,
+    resend::Key,
+    scene::{Accepted, NewScene},
+    transaction::Transaction,
+};
+
+/// On what right the scene is to change.
+pub enum Authority<'a> {
+    /// A ticket for this payload: the one behind `token` or, where roles are shared, a new one for `scope`.
+    Ticket { token: Option<&'a str>, payload: Hash, outcome: String, scope: Scope },
+    /// The verb's own nature, as a revert's: it declares no scope.
+    Verb,
+    /// None is needed, as the scene is only read. The artist's pause does not hold this.
+    Reading,
+}
+
+/// What a verb wants the project to become.
+pub struct Candidate<'a, T> {
+    /// What the verb has to say besides. A replay gives it again.
+    pub result: T,
+    pub scene: Option<NewScene<'a>>,
+    pub outputs: Vec<Output<'a>>,
+}
+
+pub struct Outcome<T> {
+    /// None only in a replay on another machine, or of a call that an earlier release answered.
+    pub result: Option<T>,
+    pub receipt: Receipt,
+    pub validations: Vec<Validation>,
+    /// Copies of what was replaced and that git did not hold.
+    pub kept: Vec<PathBuf>,
+}
+
+impl<'a, T> Candidate<'a, T> {
+    pub fn of_files(result: T, outputs: Vec<Output<'a>>) -> Self {
+        Self { result, scene: None, outputs }
+    }
+}
+
+/// For work that reads or changes the scene. `make` is given the scene once no edit by hand is unaccounted for.
+pub fn edit<'a, T: Serialize + DeserializeOwned>(
+    transaction: &mut Transaction<'a>,
+    authority: Authority,
+    key: Option<Key>,
+    make: impl FnOnce(&mut Transaction<'a>, Current<'a>) -> Result<Candidate<'a, T>>,
+) -> Result<Outcome<T>> {
+    let token = if let Authority::Ticket { token, .. } = &authority { token.map(Hash::of) } else { None };
+    once(transaction, key, token, |transaction, key| {
+        authorise(transaction, &authority)?;
+        let current = hand_edits::take_in(transaction)?;
+        let (found, ticket) = (current.on_disk.clone(), ticket_for(transaction, &authority)?);
+        let Candidate { result, scene, outputs } = make(transaction, current)?;
+        let outcome = if let Authority::Ticket { outcome, .. } = authority { outcome } else { String::new() };
+        let context = self::scene::Context {
+            found: &found,
+            ticket,
+            is_ticket_issued: token.is_some(),
+            outcome,
+            key: key.clone(),
+        };
+        let accepted = scene.map(|scene| self::scene::accept(transaction, scene, context)).transpose()?;
+        commit(transaction, result, accepted, outputs, key)
+    })
+}
+
+/// For work on the project's other files alone.
+pub fn write<'a, T: Serialize + DeserializeOwned>(
+    transaction: &mut Transaction<'a>,
+    key: Option<Key>,
+    make: impl FnOnce(&mut Transaction<'a>) -> Result<(T, Vec<Output<'a>>)>,
+) -> Result<Outcome<T>> {
+    once(transaction, key, None, |transaction, key| {
+        let (result, outputs) = make(transaction)?;
+        commit(transaction, result, None, outputs, key)
+    })
+}
+
+/// Runs `work` once for its key, and journals a refusal.
+fn once<'a, T: DeserializeOwned>(
+    transaction: &mut Transaction<'a>,
+    key: Option<Key>,
+    ticket: Option<Hash>,
+    work: impl FnOnce(&mut Transaction<'a>, Option<Key>) -> Result<Outcome<T>>,
+) -> Result<Outcome<T>> {
+    if let Some(earlier) = key.as_ref().map(|key| resend::replay(transaction, key)).transpose()?.flatten() {
+        return Ok(earlier);
+    }
+    work(transaction, key).map_err(|refusal| {
+        // A ticket is spent by an attempt that reached the scene, and by nothing less.
+        let reached =
+            [Code::OutOfScope, Code::Protected, Code::OperationFailed, Code::ExpectationFailed, Code::ExecError];
+        let spent = ticket.filter(|_| reached.contains(&refusal.code));
+        if refusal.code == Code::NeedsUser { refusal } else { transaction.refuse(refusal, spent) }
+    })
+}
+
+fn authorise(transaction: &Transaction, authority: &Authority) -> Result<()> {
+    match authority {
+        Authority::Ticket { token: Some(token), payload, .. } => {
+            transaction.state.may_spend(Hash::of(token), *payload, transaction.now)
+        }
+        Authority::Ticket { .. } if transaction.state.policy().separate_roles => {
+            let next = advice!["get a token with ", step("ticket"), ", and hand it to a worker with the payload"];
+            Err(Refusal::new(Code::Forbidden, "roles are separate in this project, so every edit needs a ticket", next))
+        }
+        Authority::Ticket { .. } => transaction.state.registered().map(drop),
+        Authority::Verb => Ok(()),
+        Authority::Reading => return Ok(()),
+    }?;
+    hand_edits::demand_unpaused(transaction)
+}
+
+/// A ticket is for one exact scene, so it is issued, or held to the scene again, after edits by hand are in.
+fn ticket_for(transaction: &mut Transaction, authority: &Authority) -> Result<Option<Hash>> {
+    match authority {
+        Authority::Ticket { token: Some(token), .. } => {
+            authorise(transaction, authority).map(|()| Some(Hash::of(token)))
+        }
+        Authority::Ticket { payload, outcome, scope, .. } => {
+            transaction.imply_change(outcome, scope.clone())?;
+            Ok(Some(transaction.issue_ticket(*payload)?.1.id))
+        }
+        Authority::Verb | Authority::Reading => Ok(None),
+    }
+}
+
+fn commit<T: Serialize>(
+    transaction: &mut Transaction,
+    result: T,
+    accepted: Option<Accepted>,
+    outputs: Vec<Output>,
+    key: Option<Key>,
+) -> Result<Outcome<T>> {
+    let (mut validations, mut receipt) = (Vec::new(), accepted.as_ref().map(|accepted| accepted.receipt.clone()));
+    let has_outputs = !outputs.is_empty();
+    for output in outputs {
+        let unused_key = key.as_ref().filter(|_| receipt.is_none()).map(|key| key.recorded.clone());
+        let (entry, passed) = files::accept(transaction, output, unused_key)?;
+        validations.extend(passed);
+        receipt.get_or_insert(entry);
+    }
+    let mut receipt = receipt.unwrap_or_default();
+    if has_outputs || accepted.as_ref().is_some_and(|accepted| accepted.is_recorded) {
+        key.map(|key| resend::keep_result(&transaction.project, &key, &result)).transpose()?;
+        transaction.close_implied()?;
+        receipt.commit = transaction.commit_or_note()?;
+    } else {
+        transaction.forget();
+        receipt.entry = transaction.state.seq;
+    }
+    accepted.into_iter().for_each(|accepted| accepted.tell_blender(transaction));
+    Ok(Outcome { result: Some(result), receipt, validations, kept: std::mem::take(&mut transaction.kept) })
+}

@@ -1,0 +1,268 @@
+//! The pipeline's steps for a new scene: from what Blender saved to an entry that records it.
+
+use std::path::PathBuf;
+
+use blend::{Content, Storage};
+use link::{
+    BlenderKind, Request,
+    message::{Edited, Inspection},
+};
+use model::{
+    Event, Expectation, Hash, Refusal, Result, SceneId, expectation, problem::ProblemChanges, structure::BlockDiff,
+};
+use store::{disk, threads};
+
+use super::gate::{self, Gate, Judged};
+use crate::{
+    blender,
+    blender::{Blender, job},
+    pipeline::{
+        editing,
+        editing::{Baseline, Editing},
+        hand_edits,
+        held::Held,
+        licences,
+        receipt::Receipt,
+        resend::Key,
+        scene_file,
+        scene_file::{Prepared, Preparer},
+        transaction::Transaction,
+    },
+    project::scene::{OnDisk, Saved},
+};
+
+#[expect(clippy::large_enum_variant, reason = "there is one for each call")]
+pub enum NewScene<'a> {
+    /// `hold` is for Python, and is kept if only its scope stops the edit.
+    Edited {
+        editing: Editing<'a>,
+        edited: Edited,
+        expect: Vec<Expectation>,
+        hold: Option<Held>,
+    },
+    Held(Held),
+    /// The scene of an earlier entry. `then` is recorded in the same commit.
+    Earlier {
+        entry: u64,
+        scene: SceneId,
+        then: Option<Event>,
+    },
+}
+
+/// What the pipeline knows of the call that brings a scene.
+pub(super) struct Context<'a> {
+    pub found: &'a OnDisk,
+    pub ticket: Option<Hash>,
+    /// The ticket is on record already, so its being spent must be too.
+    pub is_ticket_issued: bool,
+    pub outcome: String,
+    pub key: Option<Key>,
+}
+
+pub(super) struct Accepted<'a> {
+    pub receipt: Receipt,
+    /// False for an edit that changed nothing and need not be remembered.
+    pub is_recorded: bool,
+    /// The Blender that holds the scene, and whether it would save what the file has.
+    editor: Option<(Blender<'a>, bool)>,
+    /// The scene file's version, if it stays.
+    unchanged: Option<String>,
+}
+
+impl Accepted<'_> {
+    /// Call once the commit is made.
+    pub fn tell_blender(self, transaction: &Transaction) {
+        let holder = self.editor.map(|(blender, is_as_saved)| {
+            blender.accept(self.unchanged.clone().unwrap_or_else(|| transaction.scene_version.clone()), is_as_saved);
+            blender.kind
+        });
+        let has_window = || blender::greet(&transaction.project.root, BlenderKind::Window).is_some();
+        if self.unchanged.is_none() && holder.is_none_or(|kind| kind != BlenderKind::Window && has_window()) {
+            hand_edits::refresh_writer(transaction);
+        }
+    }
+}
+
+/// A saved edit, judged and ready to be committed.
+struct Examined {
+    judged: Judged,
+    prepared: Prepared,
+    new: Storage,
+    /// Blender's own copy of the scene before, if the edit is to be held and that was not the file.
+    baseline: Option<Storage>,
+}
+
+/// The file is prepared beside the gate, as most edits pass.
+fn examine(
+    transaction: &mut Transaction,
+    context: &Context,
+    mut baseline: Baseline,
+    saved: (PathBuf, bool),
+    edited: &Edited,
+    held_as: Option<&str>,
+) -> Result<Examined> {
+    transaction.imply_change("", edited.reached.iter().chain(&edited.brought).cloned().collect())?;
+    let ((saved_to, distrusts_file), unreadable) = (saved, |error: blend::Error| error.refusal("the saved copy"));
+    job::demand_plain(&saved_to)?;
+    let new = Storage::read(disk::read_into(std::mem::take(&mut baseline.room), &saved_to)?).map_err(unreadable)?;
+    let mut preparer = Preparer::new(transaction, &context.found.path)?;
+    preparer.distrusts_file = distrusts_file;
+    let Transaction { project, journal, state, .. } = &*transaction;
+    let gate = Gate {
+        project,
+        journal,
+        state,
+        edited,
+        held_as,
+        frees_own_work: held_as.is_some() && !context.is_ticket_issued,
+    };
+    let judge = |before: &Saved| gate.judge(&before.content, &Content::of(new.clone()).map_err(unreadable)?);
+    if baseline.is_file {
+        let prepare = || preparer.prepare(&new, Some(saved_to), Some(baseline.saved.content.storage()));
+        let (prepared, judged) = threads::both(prepare, || judge(&baseline.saved));
+        threads::drop_in_background(baseline);
+        return Ok(Examined { judged: judged?, prepared: prepared?, new, baseline: None });
+    }
+    // One after the other, so that no more than two scenes are in memory.
+    let judged = judge(&baseline.saved)?;
+    let kept = judged.in_scope.is_err().then(|| baseline.saved.content.storage().clone());
+    drop(baseline);
+    let previous = Storage::read(disk::read(&context.found.source.path)?).ok();
+    Ok(Examined { judged, prepared: preparer.prepare(&new, Some(saved_to), previous.as_ref())?, new, baseline: kept })
+}
+
+fn accept_edit<'a>(
+    transaction: &mut Transaction,
+    context: Context,
+    editing: Editing<'a>,
+    edited: &Edited,
+    expect: Vec<Expectation>,
+    hold: Option<Held>,
+) -> Result<Accepted<'a>> {
+    let Editing { blender, baseline, saved_to } = editing;
+    let (inspect, was_as_saved) =
+        (Request::Inspect { criteria: (expect, transaction.state.waivers()) }, baseline.is_file);
+    let saved = (saved_to, blender.as_worker().is_some_and(|worker| worker.has_run_code));
+    let held_as = hold.as_ref().map(|held| held.id.as_str());
+    let (inspection, examined) = threads::both(
+        || blender.ask::<Inspection>(&inspect),
+        || examine(transaction, &context, baseline, saved, edited, held_as),
+    );
+    let (Examined { mut judged, prepared, new, baseline }, inspection) = (examined?, inspection?);
+    if !judged.of_overrides.is_empty() {
+        editing::demand_lasting(transaction, &blender, &judged.of_overrides)?;
+    }
+    // Python that only moves the frame to look at something has edited nothing.
+    judged.opens_elsewhere &= hold.is_none();
+    let code = hold.as_ref().map(|held| held.code.clone());
+    if let (Err(refusal), Some(held)) = (&judged.in_scope, hold) {
+        let (id, baseline) = (held.id.clone(), baseline.as_ref().map(|baseline| baseline.stored.as_slice()));
+        Held { inspection, ..held }.keep(&transaction.project, &new.stored, baseline)?;
+        return Err(refusal.clone().with("held", id));
+    }
+    threads::drop_in_background(new);
+    let is_as_saved = was_as_saved || !judged.changes.is_empty() || judged.fingerprint == context.found.id.fingerprint;
+    if blender.kind != BlenderKind::Window {
+        demand_window_unedited(transaction, &judged)?;
+    }
+    Ok(Accepted {
+        editor: Some((blender, is_as_saved)),
+        ..record(transaction, context, judged, prepared, inspection, code)?
+    })
+}
+
+/// Code may run for long, and the artist may have gone on working in a window that is about to be loaded anew.
+fn demand_window_unedited(transaction: &mut Transaction, judged: &Judged) -> Result<()> {
+    if judged.changes.is_empty() || blender::greet(&transaction.project.root, BlenderKind::Window).is_none() {
+        return Ok(());
+    }
+    hand_edits::demand_unpaused(transaction).and_then(|()| hand_edits::unedited_scene(transaction)).map(drop)
+}
+
+fn accept_held<'a>(transaction: &mut Transaction, context: Context, held: Held) -> Result<Accepted<'a>> {
+    if held.base != context.found.id.sha256 {
+        return Err(Refusal::wrong_state(
+            "the scene has changed since that result was held",
+            "run the code again, with the scope",
+        ));
+    }
+    let (scene, own_baseline) = (held.scene(&transaction.project), held.baseline(&transaction.project));
+    let baseline = Baseline::read(context.found, own_baseline.exists().then_some(&own_baseline))?;
+    let Examined { judged, prepared, .. } =
+        examine(transaction, &context, baseline, (scene, true), &Edited::default(), Some(&held.id))?;
+    let judged = Judged { in_scope: judged.in_scope.map_err(|refusal| refusal.with("held", &held.id)), ..judged };
+    record(transaction, context, judged, prepared, held.inspection, Some(held.code))
+}
+
+fn record<'a>(
+    transaction: &mut Transaction,
+    context: Context,
+    judged: Judged,
+    prepared: Prepared,
+    inspection: Inspection,
+    code: Option<String>,
+) -> Result<Accepted<'a>> {
+    let (Context { found, ticket, is_ticket_issued, outcome, key }, Judged { changes, fingerprint, series, .. }) =
+        (context, judged.in_scope.clone().map(|()| &judged)?);
+    blender::demand_series(*series, found.accepted.blender)?;
+    expectation::demand(&inspection.outcomes, "change the edit so that these hold, and send it again")?;
+    let (is_key_chosen, key) = (key.as_ref().is_some_and(|key| !key.is_automatic), key.map(|key| key.recorded));
+    if changes.is_empty() && !judged.opens_elsewhere {
+        let receipt = Receipt::of(transaction.record_under(Event::Unchanged { ticket, outcome }, key)?);
+        let receipt = Receipt { fingerprint: Some(found.accepted.fingerprint), ..receipt };
+        return Ok(Accepted {
+            receipt,
+            is_recorded: is_key_chosen || is_ticket_issued,
+            editor: None,
+            unchanged: Some(found.source.version.clone()),
+        });
+    }
+    let renamed = changes.iter().filter_map(|found| Some((found.was.as_deref()?, found.name.as_str()))).collect();
+    let problems = ProblemChanges::between(inspection.before, inspection.problems, &renamed);
+    let fingerprint = if changes.is_empty() { found.accepted.fingerprint } else { *fingerprint };
+    let scene = SceneId { sha256: prepared.sha256, fingerprint, blender: *series };
+    scene_file::place(transaction, &found.path, prepared, Some(found))?;
+    code.map(|code| transaction.keep_script(&code)).transpose()?;
+    let event =
+        Event::Applied { ticket: ticket.unwrap_or_default(), outcome, scene, changes: judged.changes, problems };
+    Ok(Accepted {
+        receipt: Receipt::of(transaction.record_under(event, key)?),
+        is_recorded: true,
+        editor: None,
+        unchanged: None,
+    })
+}
+
+fn accept_earlier<'a>(
+    transaction: &mut Transaction,
+    found: &OnDisk,
+    restored: u64,
+    scene: SceneId,
+    then: Option<Event>,
+) -> Result<Accepted<'a>> {
+    let (current, earlier) =
+        threads::both(|| found.read(), || scene_file::earlier(transaction, &found.path, scene.sha256));
+    let (current, (earlier, prepared)) = (current?, earlier?);
+    licences::demand_distributable(&earlier.content, &transaction.state.withheld)?;
+    if !transaction.state.protected.is_empty() {
+        let edits: Vec<_> =
+            blend::compare(&current.content, &earlier.content).into_iter().filter(BlockDiff::is_edit).collect();
+        gate::demand_unprotected(&transaction.state, &edits, &current.content, &earlier.content)?;
+    }
+    let changes = crate::project::scene::compare(transaction.call, Some(&transaction.project), current, earlier)?;
+    scene_file::place(transaction, &found.path, prepared, Some(found))?;
+    let receipt = Receipt::of(transaction.record(Event::Reverted { scene, restored, changes })?);
+    then.map(|event| transaction.record(event).map(drop)).transpose()?;
+    Ok(Accepted { receipt, is_recorded: true, editor: None, unchanged: None })
+}
+
+/// Checks the scene, and records it.
+pub(super) fn accept<'a>(transaction: &mut Transaction, new: NewScene<'a>, context: Context) -> Result<Accepted<'a>> {
+    match new {
+        NewScene::Edited { editing, edited, expect, hold } => {
+            accept_edit(transaction, context, editing, &edited, expect, hold)
+        }
+        NewScene::Held(held) => accept_held(transaction, context, held),
+        NewScene::Earlier { entry, scene, then } => accept_earlier(transaction, context.found, entry, scene, then),
+    }
+}

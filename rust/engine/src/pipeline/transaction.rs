@@ -1,0 +1,367 @@
+//! A project under its lock, with the entries and files that are to be committed together or not at all.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    fs::{self, File},
+    path::{Path, PathBuf},
+    time::Duration,
+};
+
+use jiff::Timestamp;
+use model::{
+    Code, Entry, Event, EventKind, Hash, ProjectPath, Refusal, ResendKey, Result, Scope, State, change,
+    change::{Declaration, Ticket},
+    wording,
+};
+use store::{
+    Journal, Project, Repository, atomic_commit,
+    atomic_commit::{Commit, Delivery, Placing},
+    disk,
+    disk::At,
+    git::Blob,
+};
+
+use crate::{
+    Call, Done, Reply,
+    blender::worker,
+    project::{merges, pages, scene},
+    reply,
+};
+
+/// A few megabytes of loose objects.
+const ENTRIES_BETWEEN_TIDYING: u64 = 400;
+
+pub const SCRIPTS_FOLDER: &str = ".blendgate/scripts";
+
+pub struct Transaction<'a> {
+    pub call: &'a Call,
+    pub project: Project,
+    /// With the entries recorded so far.
+    pub state: State,
+    pub journal: Journal,
+    pub now: Timestamp,
+    pending: Pending,
+    /// Copies of what the last commit replaced and that git did not hold.
+    pub(super) kept: Vec<PathBuf>,
+    /// The version of the scene file that the last commit put in place. Empty if somebody has saved over it already.
+    pub scene_version: String,
+    repository: Option<Repository>,
+    scratch_files: usize,
+    blenders_files: Vec<PathBuf>,
+    _lock: File,
+}
+
+#[derive(Default)]
+struct Pending {
+    entries: Vec<Entry>,
+    placings: BTreeMap<ProjectPath, Placing>,
+    deliveries: Vec<Delivery>,
+    /// The files that the next entry is to list, and the hashes of those among them that are withheld.
+    unlisted: BTreeMap<ProjectPath, Option<Hash>>,
+    withheld: BTreeSet<Hash>,
+    /// Paths whose present content is known to be in git, or in the new content.
+    lossless: BTreeSet<ProjectPath>,
+}
+
+impl<'a> Transaction<'a> {
+    pub fn open(call: &'a Call, project: Project, activity: &str) -> Result<Self> {
+        let mut transaction = Self::lock(call, project, activity)?;
+        if let Some(merged) = merges::due(&transaction.project, &transaction.journal)? {
+            transaction.record(merged)?;
+            if transaction.stale_pages()?.is_empty() { transaction.note() } else { transaction.commit().map(drop) }?;
+        }
+        Ok(transaction)
+    }
+
+    /// Only keeps others from writing.
+    pub fn lock(call: &'a Call, project: Project, activity: &str) -> Result<Self> {
+        project.prepare_local()?;
+        let lock = disk::lock(&project.local("lock"), &*call.progress)?;
+        disk::write_cache(&project.local("activity"), &activity);
+        atomic_commit::recover(&project)?;
+        atomic_commit::clear_staging(&project);
+        [atomic_commit::staging(&project), worker::exchange_folder(&project)]
+            .iter()
+            .try_for_each(|folder| disk::make_folder(folder))?;
+        // A killed call may have left some.
+        disk::remove_abandoned(&worker::exchange_folder(&project), "", Duration::ZERO);
+        let journal = Journal::open(&project)?;
+        let (pending, kept, scene_version, repository, scratch_files, blenders_files) = Default::default();
+        let (state, now) = (journal.state.clone(), Timestamp::now());
+        Ok(Self {
+            call,
+            project,
+            state,
+            journal,
+            now,
+            pending,
+            kept,
+            scene_version,
+            repository,
+            scratch_files,
+            blenders_files,
+            _lock: lock,
+        })
+    }
+
+    pub fn repository(&mut self) -> Result<&Repository> {
+        let repository = self.repository.take().map_or_else(|| Repository::open(&self.project), Ok)?;
+        Ok(self.repository.insert(repository))
+    }
+
+    /// A free path, on the project's own disk, that is cleared away when the transaction ends.
+    pub fn scratch(&mut self, extension: &str) -> PathBuf {
+        self.scratch_files += 1;
+        atomic_commit::staging(&self.project).join(format!("{}-{}.{extension}", std::process::id(), self.scratch_files))
+    }
+
+    /// The same for what Blender is to write, since a confined one can write only in its own folder.
+    pub fn scratch_for_blender(&mut self, extension: &str) -> PathBuf {
+        let name = self.scratch(extension).file_name().unwrap_or_default().to_owned();
+        self.blenders_files.push_mut(worker::exchange_folder(&self.project).join(name)).clone()
+    }
+
+    /// For a file that Blendgate itself composes, such as evidence. What a caller supplies goes through `files::accept`.
+    pub fn write_record(&mut self, path: &ProjectPath, bytes: impl AsRef<[u8]>) -> Result<()> {
+        let (hash, placing) = (Hash::of(&bytes), self.staged(path, bytes)?);
+        self.place(path, placing, Some(hash));
+        Ok(())
+    }
+
+    /// Under its hash, by which `exec` finds it again.
+    pub fn keep_script(&mut self, source: &str) -> Result<()> {
+        self.write_record(&ProjectPath::fixed(format!("{SCRIPTS_FOLDER}/{}.py", Hash::of(source))), source)
+    }
+
+    /// Commits a document of the user's as it lies.
+    pub fn keep_record(&mut self, path: &ProjectPath, hash: Hash) {
+        self.place(path, Placing::new(&self.project, path, None, Blob::OfFile), Some(hash));
+    }
+
+    /// For a file that no entry lists, and whose new content holds all that people wrote in it.
+    pub(super) fn extend_file(&mut self, path: &ProjectPath, bytes: impl AsRef<[u8]>) -> Result<()> {
+        let placing = self.staged(path, bytes)?;
+        self.place_unlisted(path, placing, true);
+        Ok(())
+    }
+
+    fn staged(&mut self, path: &ProjectPath, bytes: impl AsRef<[u8]>) -> Result<Placing> {
+        let staged = self.scratch("new");
+        fs::write(&staged, bytes).at(&self.project.path(path))?;
+        Ok(Placing::new(&self.project, path, Some(staged), Blob::OfFile))
+    }
+
+    pub(super) fn place(&mut self, path: &ProjectPath, placing: Placing, hash: Option<Hash>) {
+        self.pending.unlisted.insert(path.clone(), hash);
+        self.place_unlisted(path, placing, false);
+    }
+
+    pub(super) fn place_unlisted(&mut self, path: &ProjectPath, placing: Placing, is_lossless: bool) {
+        self.pending.placings.insert(path.clone(), placing);
+        self.pending.lossless.extend(is_lossless.then(|| path.clone()));
+    }
+
+    pub(super) fn withhold(&mut self, hash: Hash) {
+        self.pending.withheld.insert(hash);
+    }
+
+    pub(super) fn deliver(&mut self, delivery: Delivery) {
+        self.pending.deliveries.push(delivery);
+    }
+
+    /// Where the new content of a path waits, if it has any.
+    pub fn placed(&self, path: &ProjectPath) -> Option<&Path> {
+        self.pending.placings.get(path)?.staged.as_deref()
+    }
+
+    pub fn record(&mut self, event: Event) -> Result<&Entry> {
+        self.record_under(event, None)
+    }
+
+    /// Adds an entry, if the rules allow it. Nothing is on disk until `commit` or `note`.
+    pub(super) fn record_under(&mut self, event: Event, key: Option<ResendKey>) -> Result<&Entry> {
+        let time = Timestamp::from_millisecond(self.now.as_millisecond()).unwrap_or(self.now);
+        let mut entry = Entry::new(self.state.seq + 1, time, self.call.author.clone(), event, self.state.heads.clone());
+        entry.file = match &entry.event {
+            Event::Created { path, .. } => Some(path.clone()),
+            _ => self.state.scene_path.clone(),
+        };
+        (entry.resend, entry.files) = (key, std::mem::take(&mut self.pending.unlisted));
+        entry.withheld = std::mem::take(&mut self.pending.withheld);
+        self.state.admit(&entry)?;
+        self.state.advance(&entry, entry.line().1);
+        Ok(self.pending.entries.push_mut(entry))
+    }
+
+    /// Makes sure that a change is open for work on `named`. A change that a payload opened grows to take it in.
+    pub fn imply_change(&mut self, outcome: &str, named: Scope) -> Result<()> {
+        match &self.state.change {
+            None => {
+                let change = Declaration { outcome: outcome.into(), scope: named, ..Declaration::default() };
+                self.record(Event::Began { change, implied: true }).map(drop)
+            }
+            Some(change) if change.implied && !named.is_empty() => {
+                self.record(Event::Extended { scope: named }).map(drop)
+            }
+            Some(_) => Ok(()),
+        }
+    }
+
+    /// Closes a change that a payload opened, unless policy wants it reviewed.
+    pub(super) fn close_implied(&mut self) -> Result<()> {
+        match &self.state.change {
+            Some(change) if change.implied && !self.state.change_needs_seal() && self.state.tickets.is_empty() => {
+                self.record(Event::Committed { change: change.number, implied: true }).map(drop)
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// Gives the token, and the ticket that holds its hash.
+    pub fn issue_ticket(&mut self, payload: Hash) -> Result<(String, Ticket)> {
+        let (token, fingerprint) = (disk::token()?, self.state.accepted()?.1.fingerprint);
+        let expires = change::expiry(self.now, self.state.policy().ticket_minutes);
+        let ticket = Ticket { id: Hash::of(&token), payload, fingerprint, expires };
+        self.record(Event::Ticketed { ticket: ticket.clone() })?;
+        Ok((token, ticket))
+    }
+
+    /// Journals the entries without a commit. They must have changed no file.
+    pub fn note(&mut self) -> Result<()> {
+        self.journal.append_to_tail(&self.project, &std::mem::take(&mut self.pending.entries), self.state.clone())
+    }
+
+    /// Drops all that was recorded since the last commit or note.
+    pub(super) fn forget(&mut self) {
+        (self.pending, self.state) = (Pending::default(), self.journal.state.clone());
+    }
+
+    /// Drops all that was recorded, and journals why.
+    pub fn refuse(&mut self, refusal: Refusal, ticket: Option<Hash>) -> Refusal {
+        self.forget();
+        atomic_commit::clear_staging(&self.project);
+        if refusal.details.contains_key("commit") {
+            return refusal;
+        }
+        let message = if [Code::NoBlender, Code::BlenderCrashed].contains(&refusal.code) {
+            "Blender did not run to the end".into()
+        } else {
+            self.project.for_the_record(&refusal.message)
+        };
+        // On a full disk this fails too, and the first cause is the one to report.
+        _ = self.record(Event::Refused { ticket, code: refusal.code, message }).map(drop).and_then(|()| self.note());
+        refusal.note("nothing was changed")
+    }
+
+    /// Refuses if git is in no state to take a commit. Long work asks before it begins.
+    pub fn demand_committable(&mut self) -> Result<()> {
+        let (journal, project) = (self.journal.clone(), self.project.clone());
+        self.repository().and_then(|git| git.demand_at_rest().and_then(|()| journal.demand_committed(&project, git)))
+    }
+
+    /// Commits if any file changes, or a job ran.
+    pub(super) fn commit_or_note(&mut self) -> Result<Option<String>> {
+        let has_run = self.pending.entries.iter().any(|entry| entry.event.kind() == EventKind::Ran);
+        if self.pending.placings.is_empty() && !has_run { self.note().map(|()| None) } else { self.commit().map(Some) }
+    }
+
+    fn stale_pages(&self) -> Result<Vec<(ProjectPath, String)>> {
+        pages::changed_views(&self.project, &self.journal, &self.pending.entries)
+    }
+
+    /// Brings the generated pages up to date, and has the last entry vouch for them.
+    fn write_pages(&mut self) -> Result<()> {
+        for (path, text) in self.stale_pages()? {
+            if let Some(last) = self.pending.entries.last_mut() {
+                last.pages.extend(pages::generated_hash(text.as_bytes()).map(|hash| (path.clone(), hash)));
+                self.state.heads = vec![last.line().1];
+            }
+            self.extend_file(&path, text)?;
+        }
+        Ok(())
+    }
+
+    /// If git does not hold what is in a file now, keeps a copy and says where.
+    pub fn keep_aside(&mut self, path: &ProjectPath) -> Result<Option<PathBuf>> {
+        let file = self.project.path(path);
+        if !file.is_file() || self.repository()?.holds(path, &file)? {
+            return Ok(None);
+        }
+        let folder = format!("discarded/{}-{}", self.now.strftime("%Y%m%dT%H%M%SZ"), self.state.seq);
+        let copy = path.under(&self.project.local(&folder));
+        disk::copy(&file, &copy).and_then(|()| disk::flush(std::slice::from_ref(&copy))).map(|()| Some(copy))
+    }
+
+    /// Copies of what the last commit replaced and that git did not hold.
+    pub fn kept(&self) -> &[PathBuf] {
+        &self.kept
+    }
+
+    /// Never replaces bytes that git lacks without keeping them.
+    pub fn commit(&mut self) -> Result<String> {
+        self.call.proceed()?;
+        self.demand_committable()?;
+        self.write_pages()?;
+        let Pending { placings, lossless, .. } = &self.pending;
+        let at_risk = placings.iter().filter(|(path, placing)| placing.replaces_content() && !lossless.contains(path));
+        let at_risk: Vec<_> = at_risk.map(|(path, _)| path.clone()).collect();
+        self.kept = at_risk.iter().filter_map(|path| self.keep_aside(path).transpose()).collect::<Result<_>>()?;
+        let addition = self.journal.addition(&self.project, &self.pending.entries)?;
+        addition.files.iter().try_for_each(|(path, bytes)| self.extend_file(path, bytes))?;
+
+        let (message, project) = (self.message(), self.project.clone());
+        let Pending { placings, deliveries, entries, .. } = std::mem::take(&mut self.pending);
+        let (commit, mut versions) =
+            Commit { message, placings, deliveries }.make(&project, self.repository()?, &|_| Ok(()))?;
+        if entries.iter().any(|entry| entry.seq.is_multiple_of(ENTRIES_BETWEEN_TIDYING)) {
+            self.repository()?.tidy();
+        }
+        self.journal.added(&project, &addition, self.state.clone());
+        // The next call need not read the scene file that was just put in place.
+        let (path, accepted) = self.state.accepted()?;
+        self.scene_version = versions.remove(path).unwrap_or_default();
+        if !self.scene_version.is_empty() {
+            scene::remember(&project, &self.scene_version, *accepted);
+        }
+        Ok(commit)
+    }
+
+    /// Records one event, commits it, and says so.
+    pub fn conclude(&mut self, event: Event) -> Result<Reply<Done>> {
+        let summary = event.summary().unwrap_or_default();
+        self.record(event)?;
+        let commit = Some(self.commit()?);
+        reply(Done { summary, commit }, self.state.next().instruction)
+    }
+
+    fn message(&self) -> String {
+        const LINES: usize = 50;
+        let main = self
+            .pending
+            .entries
+            .iter()
+            .find(|entry| entry.event.scene().is_some() || !entry.files.is_empty())
+            .or(self.pending.entries.last());
+        let mut subject = main.and_then(|entry| entry.event.summary()).unwrap_or_else(|| "Update the journal".into());
+        if let Some((cut, _)) = subject.char_indices().nth(100) {
+            subject.replace_range(cut.., "…");
+        }
+        let changes: Vec<_> =
+            self.pending.entries.iter().flat_map(|entry| model::diff::lines(entry.event.changes())).collect();
+        let mut body: String =
+            changes.iter().take(LINES).map(|line| format!("- {}\n", wording::one_line(line))).collect();
+        if changes.len() > LINES {
+            body += &format!("- and {} more, listed in the journal\n", changes.len() - LINES);
+        }
+        let scene = self.pending.entries.iter().rev().find_map(|entry| entry.event.scene()).map(|scene| scene.sha256);
+        let gap = if body.is_empty() { "" } else { "\n" };
+        format!("{subject}\n\n{body}{gap}{}", store::git::trailers(self.state.seq, self.state.heads[0], scene))
+    }
+}
+
+impl Drop for Transaction<'_> {
+    fn drop(&mut self) {
+        self.blenders_files.iter().for_each(|file| _ = fs::remove_file(file).or_else(|_| fs::remove_dir_all(file)));
+        atomic_commit::clear_staging(&self.project);
+    }
+}

@@ -1,0 +1,50 @@
+//! What a project holds after git has merged two of its branches, before any entry says so.
+
+use model::{Code, Event, Refusal, Result, SceneId, State};
+use store::{Journal, Project, Repository, disk, project::JOURNAL_FOLDER, threads};
+
+use crate::project::scene::Saved;
+
+const CACHE: &str = "merged.json";
+
+/// The scene that git committed with the merge.
+pub fn merged_scene(project: &Project, state: &State) -> Result<SceneId> {
+    let (repository, (path, theirs)) = (Repository::open(project)?, state.accepted()?);
+    repository.demand_at_rest()?;
+    // A file of the journal that was removed by hand leaves loose ends too.
+    if let Some(changed) = repository.uncommitted(JOURNAL_FOLDER, None)?.first() {
+        let message = format!("{changed}: differs from what git holds");
+        return Err(Refusal::new(Code::Altered, message, "restore the journal from git").with("path", changed));
+    }
+    let head = repository.head()?.ok_or_else(|| Refusal::internal("a merge has no commit"))?;
+    if let Some((_, id)) = disk::read_cache::<(String, SceneId)>(&project.local(CACHE))
+        .filter(|(known, _)| known.parse().ok() == Some(head))
+    {
+        return Ok(id);
+    }
+    let lacking = || {
+        Refusal::new(
+            Code::Git,
+            format!("the merge left {path} out"),
+            "restore it from one of the branches, and commit it",
+        )
+    };
+    let id = Saved::new(repository.file_at(head, path)?.ok_or_else(lacking)?.bytes, path)?.id();
+    let id =
+        state.scene_before_merge().into_iter().chain([*theirs]).find(|side| side.sha256 == id.sha256).unwrap_or(id);
+    disk::write_cache(&project.local(CACHE), &(head.to_string(), id));
+    Ok(id)
+}
+
+/// The event that joins the branches, if one is due. It lists what the merge changed for this branch.
+pub fn due(project: &Project, journal: &Journal) -> Result<Option<Event>> {
+    let Some(own) = journal.state.scene_before_merge() else { return Ok(None) };
+    let (scene, path) = (merged_scene(project, &journal.state)?, journal.state.accepted()?.0);
+    let read = |id: SceneId| Saved::new(Repository::open(project).ok()?.scene(path, id.sha256).ok()?.bytes, path).ok();
+    // A rebase rewrites the commits that held this branch's scene, which may then be gone.
+    let sides = (own.sha256 != scene.sha256).then(|| threads::both(|| read(own), || read(scene)));
+    let sides =
+        sides.and_then(|(before, after)| before.zip(after)).filter(|(a, b)| a.content.version() == b.content.version());
+    let changes = sides.map(|(before, after)| blend::diff(&before.content, &after.content)).unwrap_or_default();
+    Ok(Some(Event::Merged { scene, changes, absent: journal.absent.clone() }))
+}

@@ -1,0 +1,130 @@
+//! Scene files: what they hold, and whether the one on disk is still the one that was accepted.
+
+use std::{path::Path, sync::Arc};
+
+use blend::Content;
+use link::{Request, Source};
+use model::{Code, Difference, Hash, ProjectPath, Refusal, Result, SceneId, Series, State, advice, step};
+use store::{Project, Repository, disk, disk::At};
+
+use crate::{Call, blender::Blender};
+
+const CACHE: &str = "scene.json";
+
+/// A .blend in memory.
+pub struct Saved {
+    pub content: Content,
+}
+
+impl Saved {
+    pub fn new(bytes: impl Into<Arc<Vec<u8>>>, name: impl std::fmt::Display) -> Result<Self> {
+        Ok(Self { content: Content::read(bytes).map_err(|error| error.refusal(name))? })
+    }
+
+    /// As they lie on disk.
+    pub fn bytes(&self) -> &[u8] {
+        &self.content.storage().stored
+    }
+
+    pub fn read(path: &Path) -> Result<Self> {
+        Self::new(disk::read(path)?, path.display())
+    }
+
+    pub fn id(&self) -> SceneId {
+        let (sha256, fingerprint) = rayon::join(|| Hash::of(self.bytes()), || self.content.fingerprint());
+        SceneId { sha256, fingerprint, blender: self.content.series() }
+    }
+}
+
+/// The series of a file, from its first bytes.
+pub fn series_at(path: &Path) -> Result<Series> {
+    use std::io::Read;
+    let mut start = Vec::new();
+    std::fs::File::open(path).and_then(|file| file.take(1 << 20).read_to_end(&mut start)).at(path)?;
+    blend::series_of(&start).map_err(|error| error.refusal(path.display()))
+}
+
+/// So that the next call need not read this version of the scene file.
+pub fn remember(project: &Project, version: &str, id: SceneId) {
+    disk::write_cache(&project.local(CACHE), &(version, id));
+}
+
+/// The project's scene file as it is now.
+#[derive(Clone)]
+pub struct OnDisk {
+    pub path: ProjectPath,
+    pub source: Source,
+    pub id: SceneId,
+    pub accepted: SceneId,
+}
+
+impl OnDisk {
+    /// Reads the file only if it has been written since it was last seen.
+    pub fn of(project: &Project, state: &State) -> Result<Self> {
+        let (path, accepted) = state.accepted()?;
+        let next = advice![step("discard"), " puts the accepted scene back"];
+        let source = Source::at(project.path(path)).map_err(|_| {
+            let renamed =
+                advice!["if it was renamed, give its new name as `scene` in blendgate.toml, then ", step("register")];
+            Refusal::new(Code::OutsideChange, format!("{path} is missing"), advice![next.clone(), "; ", renamed])
+        })?;
+        let known = disk::read_cache::<(String, SceneId)>(&project.local(CACHE))
+            .filter(|(version, _)| *version == source.version);
+        let id = match known {
+            Some((_, id)) => id,
+            None => {
+                let damaged = |refusal: Refusal| {
+                    if refusal.message.contains("LFS") {
+                        refusal
+                    } else {
+                        Refusal { instruction: next.clone(), ..refusal }
+                    }
+                };
+                let id = Saved::new(disk::read(&source.path)?, path).map_err(damaged)?.id();
+                // The accepted file keeps the fingerprint that the journal gave it, whatever a later release would mask.
+                let id = if id.sha256 == accepted.sha256 { *accepted } else { id };
+                remember(project, &source.version, id);
+                id
+            }
+        };
+        Ok(Self { path: path.clone(), source, id, accepted: *accepted })
+    }
+
+    /// Saving again with no edit changes the file, but not what it holds.
+    pub fn looks_accepted(&self) -> bool {
+        (self.id.fingerprint, self.id.blender) == (self.accepted.fingerprint, self.accepted.blender)
+    }
+
+    pub fn read(&self) -> Result<Saved> {
+        Saved::new(disk::read(&self.source.path)?, &self.path)
+    }
+
+    pub fn read_accepted(&self, repository: &Repository) -> Result<Saved> {
+        Saved::new(repository.scene(&self.path, self.accepted.sha256)?.bytes, &self.path)
+    }
+}
+
+/// Files of two versions are first saved by one Blender, so that what versioning does is not taken for edits.
+pub fn compare(call: &Call, project: Option<&Project>, before: Saved, after: Saved) -> Result<Vec<Difference>> {
+    if before.content.version() == after.content.version() {
+        return Ok(blend::diff(&before.content, &after.content));
+    }
+    let newest = before.content.series().max(after.content.series());
+    let blender = match Blender::reader(call, project.map(|project| &*project.root), Some(newest)) {
+        Err(_) if before.content.series() == after.content.series() => {
+            return Ok(blend::diff(&before.content, &after.content));
+        }
+        blender => blender?,
+    };
+    let folder = tempfile::tempdir().at(&std::env::temp_dir())?;
+    let resave = |saved: Saved, name: &str| {
+        let (from, to) =
+            (folder.path().join(format!("{name}.blend")), folder.path().join(format!("{name}-again.blend")));
+        disk::write(&from, saved.bytes())?;
+        blender.ask::<()>(&Request::Resave { source: Some(Source::at(from)?), to: to.clone() })?;
+        Saved::read(&to)
+    };
+    // Some of versioning shows only in the second save.
+    let (before, after) = (resave(resave(before, "a")?, "b")?, resave(resave(after, "c")?, "d")?);
+    Ok(blend::diff(&before.content, &after.content))
+}

@@ -1,0 +1,193 @@
+//! `apply` and `ticket`: a batch of operations, run by the writing Blender.
+
+use jiff::Timestamp;
+use link::Request;
+use model::{Batch, Hash, Result, Scope, State, advice, file::Validation, input, role::Act, step};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value, json};
+
+use crate::{
+    Call, Reply,
+    assets::usage,
+    blender::Blender,
+    pipeline,
+    pipeline::{
+        Authority, Candidate, editing::Editing, files::Output, hand_edits, hand_edits::Current, receipt::Receipt,
+        resend, resend::Key, scene::NewScene, transaction::Transaction,
+    },
+    project::scene::OnDisk,
+    registry::Verb,
+    reply,
+    text::Text,
+    verbs::{editing::python::Python, files::export},
+};
+
+/// A terminal gives the payload whole, and an agent its fields.
+#[derive(Deserialize, JsonSchema)]
+struct Payload {
+    /// A JSON file, or - for standard input
+    #[schemars(extend("terminal" = "operand payload only required"))]
+    payload: Option<Value>,
+    #[schemars(extend("terminal" = "never"))]
+    operations: Option<Vec<Map<String, Value>>>,
+    #[schemars(extend("terminal" = "never"))]
+    outcome: Option<String>,
+    #[schemars(extend("terminal" = "never"))]
+    expect: Option<Vec<Map<String, Value>>>,
+    #[schemars(extend("terminal" = "never"))]
+    scope: Option<Map<String, Value>>,
+}
+
+impl Payload {
+    fn whole(self) -> Value {
+        let Self { payload, operations, outcome, expect, scope } = self;
+        payload
+            .unwrap_or_else(|| json!({"operations": operations, "outcome": outcome, "expect": expect, "scope": scope}))
+    }
+
+    fn read(self, state: &State) -> Result<Batch> {
+        Batch::read(self.whole(), state.accepted()?.1.blender)
+    }
+
+    /// The hash, outcome and scope of a batch, or of Python.
+    fn identify(self, state: &State, code: Option<String>) -> Result<(Hash, String, Scope)> {
+        let mut payload = self.whole();
+        if let Some(fields) = payload.as_object_mut().filter(|fields| code.is_some() || fields.contains_key("code")) {
+            fields.extend(code.map(|code| ("code".into(), code.into())));
+            return input::read::<Python>(payload, "the payload")?.identify();
+        }
+        Batch::read(payload, state.accepted()?.1.blender).map(|batch| (batch.hash(), batch.outcome(), batch.scope()))
+    }
+}
+
+/// The check of assets and the exports that a batch asks for are of the scene as the batch leaves it.
+fn outputs<'a>(transaction: &mut Transaction, blender: &Blender, batch: &Batch) -> Result<Vec<Output<'a>>> {
+    let mut outputs = Vec::new();
+    if let Some(strict) = batch.asset_check() {
+        let uses = usage::uses(&transaction.project, blender, None)?;
+        usage::check(transaction, &uses, strict)?;
+        let event = move |transaction: &mut Transaction, _: &[Validation]| usage::check(transaction, &uses, true);
+        outputs.extend(strict.then(|| Output::new("Check the assets", Vec::new(), event)));
+    }
+    for (format, path, scene) in batch.exports() {
+        outputs.push(export::output(transaction, blender, None, format, path, scene)?);
+    }
+    Ok(outputs)
+}
+
+fn candidate<'a>(transaction: &mut Transaction<'a>, current: Current<'a>, batch: &Batch) -> Result<Candidate<'a, ()>> {
+    usage::demand_usable(&transaction.project, &transaction.state, batch)?;
+    let (root, label) = (transaction.project.root.clone(), batch.outcome());
+    let scope = transaction.state.open_change()?.declaration.scope.clone();
+    transaction.call.report("edit", 0, 1, &label);
+    let operations = batch.operations();
+    let sets_keys = operations.iter().any(|operation| operation["operation"] == "keyframes");
+    let authorship =
+        sets_keys.then(|| crate::project::authorship::read(&transaction.project, &transaction.journal)).transpose()?;
+    let agents_actions = authorship.unwrap_or_default().names(model::Kind::Action);
+    let edit =
+        |blender: &Blender, to| blender.ask(&Request::Edit { root, operations, label, scope, agents_actions, to });
+    let (editing, edited) = Editing::in_writer(transaction, current, edit)?;
+    let outputs = outputs(transaction, &editing.blender, batch)?;
+    Ok(Candidate {
+        result: (),
+        scene: Some(NewScene::Edited { editing, edited, expect: batch.options.expect.clone(), hold: None }),
+        outputs,
+    })
+}
+
+/// Run a batch of operations: checked, saved and committed, or refused with nothing changed
+#[derive(Deserialize, JsonSchema)]
+pub struct Apply {
+    #[serde(flatten)]
+    payload: Payload,
+    /// The same key again returns the first receipt
+    key: Option<String>,
+    /// The token of a ticket that was issued for this payload
+    ticket: Option<String>,
+}
+
+impl Verb for Apply {
+    type Data = Receipt;
+
+    fn run(self, call: &Call) -> Result<Reply<Receipt>> {
+        call.role.permit(if self.ticket.is_some() { Act::Spend } else { Act::Edit })?;
+        let mut transaction = Transaction::open(call, call.project()?, "apply")?;
+        let batch = self.payload.read(&transaction.state)?;
+        let files =
+            self.key.as_ref().map(|_| transaction.project.hashes(batch.inputs.iter().map(|(path, _)| path.as_str())));
+        let inputs =
+            files.filter(|files| !files.is_empty()).map_or(batch.hash(), |files| Hash::of_json(&(batch.hash(), files)));
+        let authority = Authority::Ticket {
+            token: self.ticket.as_deref(),
+            payload: batch.hash(),
+            outcome: batch.outcome(),
+            scope: batch.scope(),
+        };
+        let key = Key::new(self.key.as_deref(), inputs);
+        let receipt = pipeline::edit(&mut transaction, authority, key, |transaction, current| {
+            candidate(transaction, current, &batch)
+        })?
+        .receipt;
+        receipt.advice(&transaction).and_then(|next| reply(receipt, next))
+    }
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Issued {
+    pub token: String,
+    pub expires: Timestamp,
+    pub change: u32,
+}
+
+/// Issue the single-use right to apply one exact batch, or to run one exact `code`
+#[derive(Deserialize, JsonSchema)]
+pub struct IssueTicket {
+    #[schemars(extend("terminal" = "never"))]
+    code: Option<String>,
+    #[serde(flatten)]
+    payload: Payload,
+}
+
+impl Verb for IssueTicket {
+    type Data = Issued;
+
+    fn run(self, call: &Call) -> Result<Reply<Issued>> {
+        let mut transaction = Transaction::open(call, call.project()?, "ticket")?;
+        let (payload, outcome, scope) = self.payload.identify(&transaction.state, self.code)?;
+        hand_edits::demand_accepted(
+            call,
+            &transaction.project,
+            &OnDisk::of(&transaction.project, &transaction.state)?,
+        )?;
+        transaction.imply_change(&outcome, scope)?;
+        let (token, ticket) = transaction.issue_ticket(payload)?;
+        transaction.note()?;
+        let issued = Issued { token, expires: ticket.expires, change: transaction.state.open_change()?.number };
+        reply(
+            issued,
+            advice!["hand the token and the same payload to a worker, for ", step("apply").option("ticket", "TOKEN")],
+        )
+    }
+}
+
+impl Text for Issued {
+    fn lines(&self) -> Vec<String> {
+        vec![format!("ticket {} for change {}, good until {:.0}", self.token, self.change, self.expires)]
+    }
+}
+
+/// Give the receipt of the work that was sent with a key
+#[derive(Deserialize, JsonSchema)]
+pub struct FetchReceipt {
+    key: String,
+}
+
+impl Verb for FetchReceipt {
+    type Data = Receipt;
+
+    fn run(self, call: &Call) -> Result<Reply<Receipt>> {
+        reply(resend::receipt(&mut Transaction::open(call, call.project()?, "receipt")?, &self.key)?, "")
+    }
+}

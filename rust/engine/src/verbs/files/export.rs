@@ -1,0 +1,183 @@
+//! `export`: the scene in another format, read back by the engine before it gets a receipt.
+
+use std::{io::Read, path::PathBuf};
+
+use link::{Request, Source};
+use model::{
+    Code, Event, EventKind, ProjectPath, Refusal, Result, SceneId, advice, operation::ExportFormat, step, wording,
+};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use store::{disk, disk::At, journal::Wanted};
+
+use crate::{
+    Call, Reply,
+    assets::{kinds, usage},
+    blender::Blender,
+    pipeline,
+    pipeline::{
+        Authority, Candidate, files,
+        files::{NewContent, NewFile, Output},
+        hand_edits::Current,
+        transaction::Transaction,
+    },
+    registry::Verb,
+    reply,
+    text::{Text, committed},
+};
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Exported {
+    #[serde(flatten)]
+    pub receipt: model::asset::Export,
+    pub commit: String,
+}
+
+/// Exports the file `source`, or the edit that the Blender has under way.
+pub fn output<'a>(
+    transaction: &mut Transaction,
+    blender: &Blender,
+    source: Option<Source>,
+    format: ExportFormat,
+    path: &ProjectPath,
+    scene: Option<String>,
+) -> Result<Output<'a>> {
+    let (project, folder) = (transaction.project.clone(), transaction.scratch_for_blender("d"));
+    files::demand_allowed(transaction.call, &project, &transaction.state, std::slice::from_ref(path))?;
+    let (file, format) = (folder.join(path.file_name()), wording::tag(&format));
+    disk::make_folder(&folder)?;
+    let uses = usage::uses(&project, blender, source.clone())?;
+    let scene: String = blender.ask(&Request::Export { source, scene, format: format.clone(), to: file.clone() })?;
+    let unsound = |cause| {
+        Refusal::new(
+            Code::OperationFailed,
+            format!("the exported file {cause}"),
+            "see that the scene has something to export",
+        )
+    };
+    kinds::examine(&file, path.file_name()).map_err(unsound)?;
+    let mut signature = Vec::new();
+    std::fs::File::open(&file).and_then(|file| file.take(8).read_to_end(&mut signature)).at(&file)?;
+    let (bytes, sha256) = (std::fs::metadata(&file).at(&file)?.len(), disk::hash(&file)?);
+
+    let beside = |made: PathBuf| {
+        let target = project.path(path).with_file_name("").join(made.strip_prefix(&folder).unwrap_or(&made));
+        // An export holds its textures.
+        let made_of = uses.values().flatten().copied().collect();
+        NewFile { made_of, ..NewFile::new(ProjectPath::fixed(project.relative(&target)), NewContent::From(made)) }
+    };
+    let (files, path) = (disk::files_below(&folder)?.into_iter().map(beside).collect(), path.clone());
+    Ok(Output::new("Export", files, move |transaction, _| {
+        let (SceneId { sha256: scene_sha256, fingerprint, .. }, signature) =
+            (*transaction.state.accepted()?.1, hex::encode(signature));
+        let export =
+            model::asset::Export { format, path, bytes, sha256, signature, scene, scene_sha256, fingerprint, uses };
+        Ok(Event::Exported { export: export.into() })
+    }))
+}
+
+/// Refuses if an export that was not deleted since is missing, altered, or of an earlier scene.
+pub fn demand_exports_current(transaction: &Transaction) -> Result<()> {
+    let (mut seen, mut faults) = (std::collections::BTreeSet::new(), Vec::new());
+    transaction.journal.search(&transaction.project, Wanted::Files, 0, |entry| {
+        if let Event::Exported { export } = &entry.event
+            && seen.insert(export.path.clone())
+        {
+            let cause = match () {
+                _ if !transaction.project.path(&export.path).is_file() => Some("is missing"),
+                _ if !transaction.project.holds(&export.path, export.sha256) => Some("has been altered"),
+                _ if Some(export.fingerprint) != transaction.state.fingerprint() => {
+                    Some("is stale: the scene has changed since")
+                }
+                _ if transaction.project.hashes(export.uses.keys().map(String::as_str)) != export.uses => {
+                    Some("is stale: a file that the scene uses has changed since")
+                }
+                _ => None,
+            };
+            faults.extend(cause.map(|cause| format!("{} {cause}", export.path)));
+        }
+        seen.extend(entry.files.into_iter().filter(|(_, hash)| hash.is_none()).map(|(path, _)| path));
+        true
+    })?;
+    let refusal = Refusal::wrong_state(
+        "an export does not match the final scene",
+        advice![step("export"), " it again, or ", step("file delete"), " it"],
+    );
+    if faults.is_empty() { Ok(()) } else { Err(refusal.notes(faults)) }
+}
+
+/// Export the scene under exports/, with a receipt
+#[derive(Deserialize, JsonSchema)]
+pub struct ExportScene {
+    /// Such as exports/room.glb; by default a GLB named after the scene file
+    #[schemars(extend("terminal" = "operand"))]
+    path: Option<ProjectPath>,
+    /// By default as the path ends
+    format: Option<ExportFormat>,
+    /// The scene; by default the current one
+    scene: Option<String>,
+}
+
+impl Verb for ExportScene {
+    type Data = Exported;
+
+    fn run(self, call: &Call) -> Result<Reply<Exported>> {
+        let Self { path, format, scene } = self;
+        let mut transaction = Transaction::open(call, call.project()?, "export")?;
+        let scene_path = transaction.state.accepted()?.0.clone();
+        let by_name = path.as_ref().and_then(|path| {
+            serde_json::from_value(
+                kinds::extension(path.file_name())
+                    .chars()
+                    .take(if path.as_str().contains(".usd") { 3 } else { 4 })
+                    .collect::<String>()
+                    .into(),
+            )
+            .ok()
+        });
+        let format = format.or(by_name).unwrap_or(ExportFormat::Glb);
+        let path = path
+            .map(|path| if path.as_str().contains('/') { path } else { ProjectPath::fixed(format!("exports/{path}")) });
+        let path = path.unwrap_or_else(|| {
+            ProjectPath::fixed(format!(
+                "exports/{}.{}",
+                scene_path.file_name().trim_end_matches(".blend"),
+                wording::tag(&format)
+            ))
+        });
+        format
+            .fault(&path)
+            .map_or(Ok(()), |fault| Err(Refusal::invalid(format!("{path} {fault}"), "give such a path")))?;
+        let make = |transaction: &mut Transaction, Current { on_disk, .. }| {
+            let blender = Blender::reader(call, Some(&transaction.project.root), Some(on_disk.accepted.blender))?;
+            Ok(Candidate::of_files(
+                (),
+                vec![output(transaction, &blender, Some(on_disk.source), format, &path, scene)?],
+            ))
+        };
+        let commit =
+            pipeline::edit(&mut transaction, Authority::Reading, None, make)?.receipt.commit.unwrap_or_default();
+        match transaction
+            .journal
+            .newest(&transaction.project, Wanted::Kind(EventKind::Exported), |_| true)?
+            .map(|entry| entry.event)
+        {
+            Some(Event::Exported { export }) => {
+                reply(Exported { receipt: *export, commit }, transaction.state.next().instruction)
+            }
+            _ => Err(Refusal::internal("the export is not in the journal")),
+        }
+    }
+}
+
+impl Text for Exported {
+    fn lines(&self) -> Vec<String> {
+        vec![format!(
+            "{}: {} bytes, from scene {}{}",
+            self.receipt.path,
+            self.receipt.bytes,
+            self.receipt.scene,
+            committed(Some(&self.commit))
+        )]
+    }
+}

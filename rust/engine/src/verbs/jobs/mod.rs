@@ -1,0 +1,6 @@
+//! Work that runs in a Blender of its own: scripts and full renders.
+
+pub mod exec;
+pub mod outputs;
+pub mod render;
+pub mod scripts;

@@ -1,0 +1,6 @@
+//! Verbs about this machine, and not about a project.
+
+pub mod doctor;
+pub mod hosts;
+pub mod setup;
+pub mod stop;

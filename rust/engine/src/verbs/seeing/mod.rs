@@ -1,0 +1,12 @@
+//! Verbs that only look.
+
+pub mod capabilities;
+mod catalogue;
+pub mod check;
+pub mod describe;
+pub mod diff;
+pub mod facts;
+pub mod log;
+pub mod look;
+pub mod status;
+pub mod subject;

@@ -1,0 +1,268 @@
+//! All that can happen in a project.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    BlockName, Code, Difference, Hash, ProjectPath, Scope, Series,
+    asset::{Asset, Export, JobReceipt},
+    change::{Declaration, Ticket},
+    file::Validation,
+    policy::Registration,
+    problem::ProblemChanges,
+    report::{Report, Verdict},
+    round::{Assignment, Decision, Manifest},
+};
+
+/// One saved scene: the file, and its content.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct SceneId {
+    pub sha256: Hash,
+    pub fingerprint: Hash,
+    pub blender: Series,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, strum::EnumDiscriminants)]
+#[serde(tag = "event", rename_all = "snake_case")]
+#[strum_discriminants(name(EventKind), derive(strum::Display), strum(serialize_all = "snake_case"))]
+pub enum Event {
+    Created {
+        path: ProjectPath,
+        scene: SceneId,
+        /// Blendgate started the scene, so nothing in it is a person's work.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        empty: bool,
+    },
+    Registered {
+        registration: Box<Registration>,
+    },
+    /// From here on, the project keeps its registers as pages.
+    Documented,
+    Upgraded {
+        scene: SceneId,
+    },
+    Began {
+        change: Declaration,
+        implied: bool,
+    },
+    Extended {
+        scope: Scope,
+    },
+    Ticketed {
+        ticket: Ticket,
+    },
+    Applied {
+        ticket: Hash,
+        outcome: String,
+        scene: SceneId,
+        changes: Vec<Difference>,
+        problems: ProblemChanges,
+    },
+    /// An edit ran, and left the scene as it was.
+    Unchanged {
+        ticket: Option<Hash>,
+        outcome: String,
+    },
+    /// Git joined branches. `absent` are parents of joined entries that did not come along, as after a cherry-pick.
+    Merged {
+        scene: SceneId,
+        changes: Vec<Difference>,
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        absent: Vec<Hash>,
+    },
+    Refused {
+        ticket: Option<Hash>,
+        code: Code,
+        message: String,
+    },
+    Adopted {
+        scene: SceneId,
+        changes: Vec<Difference>,
+        note: Option<String>,
+    },
+    Discarded {
+        kept: ProjectPath,
+        changes: Vec<Difference>,
+    },
+    /// `restored` is the entry whose scene is back.
+    Reverted {
+        scene: SceneId,
+        restored: u64,
+        changes: Vec<Difference>,
+    },
+    Protected {
+        blocks: Vec<BlockName>,
+    },
+    Unprotected {
+        blocks: Vec<BlockName>,
+    },
+    Filed {
+        action: String,
+        paths: Vec<ProjectPath>,
+        validations: Vec<Validation>,
+    },
+    TakenIn {
+        assets: Vec<Asset>,
+    },
+    Downloaded {
+        url: String,
+        sha256: Hash,
+        bytes: u64,
+        staged: ProjectPath,
+    },
+    /// `used` is the hash of the paths and hashes of all the files that the scene uses.
+    AssetsChecked {
+        fingerprint: Hash,
+        used: Hash,
+    },
+    Exported {
+        export: Box<Export>,
+    },
+    Ran {
+        run: Box<JobReceipt>,
+    },
+    Abandoned {
+        change: u32,
+        kept: bool,
+    },
+    Committed {
+        change: u32,
+        implied: bool,
+    },
+    Looked {
+        fingerprint: Hash,
+    },
+    Finalized {
+        fingerprint: Hash,
+        summary: String,
+    },
+    Sealed {
+        manifest: Box<Manifest>,
+        evidence_key: Hash,
+    },
+    Assigned {
+        grader: String,
+        assignment: Assignment,
+    },
+    Graded {
+        grader: String,
+        ticket: Hash,
+        report: Report,
+    },
+    GradeFailed {
+        grader: String,
+        reason: String,
+    },
+    Reviewed {
+        round: u32,
+        decision: Decision,
+    },
+    Overruled {
+        evidence_key: Hash,
+        verdict: Verdict,
+        reason: String,
+    },
+    Approved {
+        evidence_key: Hash,
+    },
+    Checkpointed {
+        label: String,
+    },
+    Completed,
+}
+
+impl Event {
+    /// The scene file that this event put in place.
+    pub fn scene(&self) -> Option<&SceneId> {
+        match self {
+            Self::Created { scene, .. }
+            | Self::Upgraded { scene }
+            | Self::Applied { scene, .. }
+            | Self::Adopted { scene, .. }
+            | Self::Merged { scene, .. }
+            | Self::Reverted { scene, .. } => Some(scene),
+            _ => None,
+        }
+    }
+
+    pub fn changes(&self) -> &[Difference] {
+        match self {
+            Self::Applied { changes, .. }
+            | Self::Adopted { changes, .. }
+            | Self::Merged { changes, .. }
+            | Self::Discarded { changes, .. }
+            | Self::Reverted { changes, .. } => changes,
+            _ => &[],
+        }
+    }
+
+    pub fn kind(&self) -> EventKind {
+        self.into()
+    }
+
+    /// Whether the log shows it unasked.
+    pub fn is_notable(&self) -> bool {
+        !matches!(self, Self::Committed { implied: true, .. } | Self::Finalized { .. }) && self.summary().is_some()
+    }
+
+    /// Whether the files that it writes are a record, which nobody may edit, rather than working documents.
+    pub fn writes_records(&self) -> bool {
+        matches!(
+            self,
+            Self::Created { .. }
+                | Self::Applied { .. }
+                | Self::Sealed { .. }
+                | Self::Reviewed { .. }
+                | Self::TakenIn { .. }
+                | Self::Exported { .. }
+                | Self::Ran { .. }
+        )
+    }
+
+    /// In a line, for the log and for a commit's subject. None for steps that only lead to another.
+    pub fn summary(&self) -> Option<String> {
+        Some(crate::wording::one_line(&match self {
+            Self::Created { path, .. } => format!("Start a Blendgate project for {path}"),
+            Self::Registered { .. } => "Register the policy and requirements".into(),
+            Self::Documented => "Add the project's documents".into(),
+            Self::Upgraded { scene } => format!("Save the scene with Blender {}", scene.blender),
+            Self::Began { change, implied: false } => format!("Begin: {}", change.outcome),
+            Self::Applied { outcome, .. } => outcome.clone(),
+            Self::Refused { code, message, .. } => {
+                format!("Refused ({code}): {}", message.lines().next().unwrap_or_default())
+            }
+            Self::Adopted { note, .. } => format!("Outside work: {}", note.as_deref().unwrap_or("edits made by hand")),
+            Self::Merged { .. } => "Join the work of merged branches".into(),
+            Self::Protected { blocks } => {
+                format!("Protect {}", crate::wording::list(blocks.iter().map(BlockName::spoken)))
+            }
+            Self::Unprotected { blocks } => {
+                format!("Unprotect {}", crate::wording::list(blocks.iter().map(BlockName::spoken)))
+            }
+            Self::Discarded { kept, .. } => format!("Discard outside work, kept as {kept}"),
+            Self::Reverted { restored, .. } => format!("Revert the scene to entry {restored}"),
+            Self::Abandoned { change, kept: true } => format!("Keep change {change} as work in progress"),
+            Self::Abandoned { change, .. } => format!("Abandon change {change}"),
+            Self::Committed { change, .. } => format!("Accept change {change}"),
+            Self::Filed { action, paths, .. } => {
+                format!("File {}: {}", action.replace('_', " "), crate::wording::list(paths))
+            }
+            Self::TakenIn { assets } => {
+                format!("Take in {}", crate::wording::list(assets.iter().map(|asset| asset.path.file_name())))
+            }
+            Self::Downloaded { url, .. } => format!("Download {url}"),
+            Self::Exported { export } => format!("Export {}", export.path),
+            Self::Ran { run } => run.source.map_or_else(
+                || format!("Render {}", crate::wording::list(run.outputs.keys())),
+                |source| format!("Run script {}", source.short()),
+            ),
+            Self::Finalized { .. } => "Finalize".into(),
+            Self::Sealed { manifest, .. } => format!("Seal round {}", manifest.name()),
+            Self::Reviewed { round, decision } => format!("Review round R{round:02}: {}", decision.verdict),
+            Self::Overruled { verdict, reason, .. } => format!("Overruled by the user to {verdict}: {reason}"),
+            Self::Approved { .. } => "Approved by the user".into(),
+            Self::Checkpointed { label } => format!("Checkpoint: {label}"),
+            Self::Completed => "Complete the project".into(),
+            _ => return None,
+        }))
+    }
+}

@@ -1,0 +1,5 @@
+mod input;
+mod rules;
+mod scope;
+#[path = "../seeded.rs"]
+mod seeded;

@@ -1,0 +1,6 @@
+mod commits;
+mod deltas;
+mod packs;
+mod repository;
+#[path = "../seeded.rs"]
+mod seeded;
