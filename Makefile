@@ -38,7 +38,7 @@ bench: build $(VENV)/has-bpy $(VENV)/has-tools
 FUZZ_SECONDS ?= 300
 fuzz: build $(VENV)/has-bpy
 	"$(BIN)/python" rust_tests/fuzz/seeds.py
-	for target in blend journal messages; do \
+	for target in blend merge journal messages; do \
 		cargo +nightly fuzz run --fuzz-dir rust_tests/fuzz -s none -O -a $$target -- \
 			-rss_limit_mb=1024 -timeout=10 -max_len=65536 -max_total_time=$(FUZZ_SECONDS) || exit 1; \
 	done

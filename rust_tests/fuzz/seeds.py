@@ -112,7 +112,13 @@ def messages() -> Iterator[bytes]:
 
 
 if __name__ == "__main__":
-    for target, seeds in ("blend", blends()), ("journal", journals()), ("messages", messages()):
+    files = list(blends())
+    for target, seeds in (
+        ("blend", files),
+        ("merge", [bytes(8) + file for file in files]),
+        ("journal", journals()),
+        ("messages", messages()),
+    ):
         (folder := HERE / "corpus" / target).mkdir(parents=True, exist_ok=True)
         for number, seed in enumerate(seeds):
             (folder / f"seed-{number}").write_bytes(seed)

@@ -15,6 +15,8 @@ import blendgate
 
 GROUPS = {
     "apply": scenes.apply,
+    "python": scenes.python,
+    "merge": scenes.merge,
     "facts": scenes.facts,
     "checks": scenes.checks,
     "history": scenes.history,

@@ -5,13 +5,15 @@ mod diff;
 mod external;
 mod format;
 mod locks;
+mod merge;
 mod names;
 
 pub use content::Content;
-pub use diff::{compare, describe, diff};
+pub use diff::{compare, describe, diff, listing};
 pub use external::Reference;
 pub use format::{
     container::{Error, series_of},
     storage::{Storage, piece_boundaries},
 };
 pub use locks::broken_locks;
+pub use merge::{Merged, Unmerged, can_merge, merge};

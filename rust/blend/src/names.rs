@@ -63,12 +63,20 @@ impl Property {
         stored.as_i64().and_then(|stored| self.meaning(stored)).unwrap_or(stored)
     }
 
+    pub fn is_stretch(&self) -> bool {
+        self.form.contains('@')
+    }
+
+    /// The place and the number of its elements, if it is one stretch of a stored array.
+    pub fn span(&self) -> Option<(usize, usize)> {
+        let (start, length) = self.form.split_once('@')?.1.split_once('+')?;
+        start.parse().ok().zip(length.parse().ok())
+    }
+
     /// Its own elements of a stored array, if it is one stretch of that, and whether their numbers mean anything.
     pub fn stretch<'a>(&self, stored: &'a Json) -> Option<(&'a [Json], bool)> {
-        let (kind, (start, length)) =
-            self.form.split_once('@').and_then(|(kind, span)| Some((kind, span.split_once('+')?)))?;
-        let (start, length): (usize, usize) = (start.parse().ok()?, length.parse().ok()?);
-        Some((stored.as_array()?.get(start..start + length)?, kind == "slice"))
+        let (start, length) = self.span()?;
+        Some((stored.as_array()?.get(start..start + length)?, self.form.starts_with("slice")))
     }
 }
 

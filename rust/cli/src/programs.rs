@@ -1,5 +1,6 @@
 //! Commands that are no verbs: servers, hooks and tools of the build.
 
+use engine::verbs::history::git;
 use std::{ffi::OsString, net::SocketAddr, path::PathBuf};
 
 use engine::verbs::{plans::hook, seeing::capabilities};
@@ -29,12 +30,45 @@ pub enum Program {
     /// Write the schemas and the reference pages into a source tree
     #[command(hide = true)]
     Generate { tree: PathBuf },
+    /// What git runs once `setup git` has told it to
+    #[command(hide = true, subcommand)]
+    Git(ForGit),
     /// Become a program, under the rules that the environment gives
     #[command(hide = true)]
     Confine {
         #[arg(last = true, required = true)]
         program: Vec<OsString>,
     },
+}
+
+#[derive(clap::Subcommand)]
+pub enum ForGit {
+    MergeScene {
+        base: PathBuf,
+        ours: PathBuf,
+        theirs: PathBuf,
+        #[arg(allow_hyphen_values = true)]
+        name: String,
+    },
+    MergePage {
+        base: PathBuf,
+        ours: PathBuf,
+        theirs: PathBuf,
+    },
+    Show {
+        file: PathBuf,
+    },
+}
+
+impl ForGit {
+    fn run(self, call: &engine::Call) -> Result<()> {
+        match self {
+            Self::MergeScene { base, ours, theirs, name } => git::merge_scene(call, [&base, &ours, &theirs], &name)
+                .map(|lines| lines.iter().for_each(|line| eprintln!("{line}"))),
+            Self::MergePage { base, ours, theirs } => git::merge_page(call, [&base, &ours, &theirs]),
+            Self::Show { file } => git::show(call, &file).map(|text| _ = console::print(text.trim_end())),
+        }
+    }
 }
 
 impl Program {
@@ -60,6 +94,7 @@ impl Program {
                     written.map_err(|error| Refusal::io(path.display(), &error))
                 })
             }
+            Self::Git(program) => program.run(&console.call),
             Self::Confine { program } => Err(engine::sandbox::enter(&program)),
         }
     }

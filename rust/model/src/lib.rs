@@ -30,7 +30,7 @@ pub use scene::{
     animation,
     diff::{self, BlockName, Difference, Effect, Field, Kind},
     expectation::{self, Expectation},
-    facts,
+    facts, merge,
     problem::{self, Flaw, Problem, Severity},
     series::Series,
     structure,
@@ -47,3 +47,4 @@ pub fn check_format(found: u64, what: &str) -> Result<()> {
     let message = format!("{what} has format {found}, and this Blendgate reads formats up to {FORMAT}");
     Err(Refusal::new(Code::InvalidFile, message, "update Blendgate"))
 }
+pub use record::state::USER;

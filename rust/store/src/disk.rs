@@ -145,14 +145,14 @@ pub fn files_below(folder: &Path) -> Result<Vec<PathBuf>> {
 }
 
 /// By a rename, so that a full disk never leaves the file cut short.
-pub fn replace(path: &Path, text: &str) -> Result<()> {
+pub fn replace(path: &Path, text: impl AsRef<[u8]>) -> Result<()> {
     use io::Write;
     let path = dunce::canonicalize(path).unwrap_or_else(|_| path.into());
     let staged = path.with_added_extension("blendgate-new");
     write(&staged, "")?;
     let written = File::create(&staged).and_then(|mut file| {
         fs::metadata(&path).map_or(Ok(()), |old| file.set_permissions(old.permissions()))?;
-        file.write_all(text.as_bytes()).and_then(|()| file.sync_all())
+        file.write_all(text.as_ref()).and_then(|()| file.sync_all())
     });
     written.and_then(|()| fs::rename(&staged, &path)).inspect_err(|_| _ = fs::remove_file(&staged)).at(&path)
 }

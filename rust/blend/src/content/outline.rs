@@ -13,6 +13,8 @@ const LONGEST_PATH: usize = 1024;
 
 pub struct Outline<'a> {
     pub entries: Vec<Leaf<'a>>,
+    /// Where each block of structs begins, unless it is part of bulk data.
+    pub blocks: FxHashMap<u32, Place>,
     places: Vec<Spot<'a>>,
     taken: FxHashMap<String, usize>,
     lists_points: bool,
@@ -38,15 +40,20 @@ struct Spot<'a> {
     bulk: Option<usize>,
 }
 
-fn joined(path: &str, name: &str) -> String {
+/// An item of a list, by its name.
+pub fn named_item(list: &str, name: &str) -> String {
+    format!("{list}[\"{}\"]", name.replace('\\', "\\\\").replace('"', "\\\""))
+}
+
+pub fn joined(path: &str, name: &str) -> String {
     if path.is_empty() || name.is_empty() { [path, name].concat() } else { [path, name].join(".") }
 }
 
 impl<'a> Outline<'a> {
     /// With `lists_points`, the points of a curve or lattice are told apart however many there are.
     pub fn of(file: &'a File, id: u32, lists_points: bool) -> Self {
-        let (entries, taken) = Default::default();
-        let mut outline = Self { entries, places: vec![Spot::default()], taken, lists_points };
+        let (entries, blocks, taken) = Default::default();
+        let mut outline = Self { entries, blocks, places: vec![Spot::default()], taken, lists_points };
         if !file.ids[id as usize].placeholder {
             walk::walk(&Heap::of(file, id), &mut outline);
         }
@@ -82,14 +89,18 @@ impl<'a> Sink<'a> for Outline<'a> {
 
     fn item(&mut self, at: Place, index: usize, name: &dyn Fn() -> Option<String>) -> Place {
         let path = |outline: &mut Self, path: &str| {
-            let Some(name) = name().map(|name| name.replace('\\', "\\\\").replace('"', "\\\"")) else {
-                return format!("{path}[{index}]");
-            };
+            let Some(name) = name() else { return format!("{path}[{index}]") };
             // A node may have several sockets of one name.
             let uses = outline.taken.entry(format!("{path}[{name}")).and_modify(|uses| *uses += 1).or_insert(1);
-            if *uses == 1 { format!("{path}[\"{name}\"]") } else { format!("{path}[\"{name} #{uses}\"]") }
+            if *uses == 1 { named_item(path, &name) } else { named_item(path, &format!("{name} #{uses}")) }
         };
         self.below(at, path, Some(index))
+    }
+
+    fn block(&mut self, at: Place, index: u32) {
+        if self.places[at as usize].bulk.is_none() {
+            self.blocks.insert(index, at);
+        }
     }
 
     fn lists_points(&self) -> bool {

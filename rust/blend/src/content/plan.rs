@@ -64,6 +64,8 @@ pub struct Step {
     pub offset: usize,
     pub size: usize,
     pub what: What,
+    /// False only in a plan of whole structs, for what the masks leave out.
+    pub is_content: bool,
     condition: Option<Condition>,
 }
 
@@ -97,16 +99,22 @@ pub struct Plan {
 pub struct Plans {
     made: Vec<OnceLock<Plan>>,
     bytes: AtomicUsize,
+    is_whole: bool,
 }
 
 impl Plans {
     pub fn new(dna: &Dna) -> Self {
-        Self { made: dna.structs.iter().map(|_| OnceLock::new()).collect(), bytes: 0.into() }
+        Self { made: dna.structs.iter().map(|_| OnceLock::new()).collect(), bytes: 0.into(), is_whole: false }
+    }
+
+    /// With a step for every field, content or not, as a writer needs them.
+    pub fn whole(dna: &Dna) -> Self {
+        Self { is_whole: true, ..Self::new(dna) }
     }
 
     pub fn of(&self, dna: &Dna, structure: u32) -> &Plan {
         self.made[structure as usize].get_or_init(|| {
-            let plan = Plan::new(dna, structure, if self.are_too_large() { 0 } else { MAX_STEPS });
+            let plan = Plan::new(dna, structure, if self.are_too_large() { 0 } else { MAX_STEPS }, self.is_whole);
             self.bytes
                 .fetch_add(plan.steps.iter().map(|step| size_of::<Step>() + step.name.len()).sum(), Ordering::Relaxed);
             plan
@@ -120,9 +128,9 @@ impl Plans {
 }
 
 impl Plan {
-    fn new(dna: &Dna, structure: u32, budget: usize) -> Self {
-        let mut unroller = Unroller { dna, steps: Vec::new(), budget };
-        unroller.structure(structure, "", 0, 0);
+    fn new(dna: &Dna, structure: u32, budget: usize, is_whole: bool) -> Self {
+        let mut unroller = Unroller { dna, steps: Vec::new(), budget, is_whole };
+        unroller.structure(structure, "", 0, 0, true);
         let numbers =
             unroller.steps.iter().filter(|step| matches!(step.what, What::Numbers(_)) && step.condition.is_none());
         let plain = numbers.map(|step| step.size).sum::<usize>() == dna.structure(structure).size;
@@ -149,15 +157,17 @@ struct Unroller<'a> {
     dna: &'a Dna,
     steps: Vec<Step>,
     budget: usize,
+    is_whole: bool,
 }
 
 impl Unroller<'_> {
-    fn structure(&mut self, structure: u32, prefix: &str, base: usize, depth: usize) {
+    fn structure(&mut self, structure: u32, prefix: &str, base: usize, depth: usize, is_content: bool) {
         let (dna, owner) = (self.dna, &self.dna.structure(structure).name);
         for field in dna.fields(structure) {
             let rule = masks::rule(owner, &field.name, &field.type_name);
+            let is_content = is_content && rule != Rule::Skip;
             let condition = match rule {
-                Rule::Skip => continue,
+                Rule::Skip if !self.is_whole => continue,
                 Rule::When(other, ..) | Rule::Unless(other, _) => {
                     let other = dna.fields(structure).iter().find(|field| field.name == other);
                     other.map(|other| Condition { offset: base + other.offset, size: other.size.min(8), rule })
@@ -175,8 +185,8 @@ impl Unroller<'_> {
                 let (name, offset) =
                     (format!("{prefix}{}{subscript}", field.name), base + field.offset + element * size);
                 match (self.what(field, rule), field.structure) {
-                    (Some(what), _) => self.steps.push(Step { name, offset, size, what, condition }),
-                    (None, Some(inner)) => self.structure(inner, &format!("{name}."), offset, depth + 1),
+                    (Some(what), _) => self.steps.push(Step { name, offset, size, what, is_content, condition }),
+                    (None, Some(inner)) => self.structure(inner, &format!("{name}."), offset, depth + 1, is_content),
                     (None, None) => {}
                 }
             }
@@ -190,7 +200,7 @@ impl Unroller<'_> {
             (1, ..) => What::Pointer(number(field).map_or(Target::Data, Target::Numbers)),
             (2.., ..) => What::Pointer(Target::Pointers),
             (0, "ListBase", _) if field.size >= self.dna.pointer_size => What::List,
-            (0, "CustomData" | "AttributeStorage", Some(structure)) => What::Attributes(structure),
+            (0, "CustomData" | "AttributeStorage", Some(structure)) if !self.is_whole => What::Attributes(structure),
             (0, _, Some(_)) => return None,
             (0, "char", _) if field.count >= SHORTEST_TEXT => What::Text,
             _ => match rule {

@@ -47,6 +47,8 @@ pub trait Sink<'a> {
     fn lists_points(&self) -> bool {
         false
     }
+    /// The block with this number in the data-block begins here.
+    fn block(&mut self, _: Place, _index: u32) {}
     /// A place whose parts are not told apart.
     fn bulk(&mut self, at: Place) -> Place;
     fn value(&mut self, at: Place, name: &str, value: Value<'a>);
@@ -149,8 +151,9 @@ impl<'a, S: Sink<'a>> Walk<'a, '_, S> {
         match target {
             Target::Pointers => {
                 for (slot, pointer) in bytes.chunks_exact(file.dna.pointer_size).enumerate() {
-                    let item = self.sink.item(at, slot, &|| None);
-                    self.pointer(item, "", little_endian(pointer), Target::Data);
+                    let (heap, address) = (self.heap, little_endian(pointer));
+                    let item = self.sink.item(at, slot, &|| item_name(heap, heap.view(address)?));
+                    self.pointer(item, "", address, Target::Data);
                 }
             }
             // Text may be padded to four bytes. Anything longer behind its end means that it is no text.
@@ -166,6 +169,7 @@ impl<'a, S: Sink<'a>> Walk<'a, '_, S> {
                 if !file.plan(block.structure).plain {
                     self.met[index as usize] = Some(at);
                 }
+                self.sink.block(at, index);
                 self.structures(at, address, bytes.len() / size.max(1));
             }
         }
@@ -203,6 +207,7 @@ impl<'a, S: Sink<'a>> Walk<'a, '_, S> {
                 Some(earlier) => self.sink.value(item, "", Value::Again(earlier)),
                 None => {
                     self.met[index as usize] = Some(item);
+                    self.sink.block(item, index);
                     self.structure(item, view);
                 }
             }
@@ -283,7 +288,7 @@ fn element_count(owner: View, store: &str) -> Option<u64> {
 }
 
 /// What people call an item of a list.
-fn item_name(heap: &Heap, view: View) -> Option<String> {
+pub fn item_name(heap: &Heap, view: View) -> Option<String> {
     let text = |bytes| String::from_utf8_lossy(bytes).into_owned();
     let name = match view.type_name() {
         "bNodeLink" => {
@@ -292,7 +297,13 @@ fn item_name(heap: &Heap, view: View) -> Option<String> {
         }
         "FCurve" => format!("{}[{}]", text(heap.string(view, "rna_path")), view.number("array_index")),
         "Sequence" => text(view.text("name").get(2..)?),
-        _ => text(view.inner("modifier").unwrap_or(view).text("name")),
+        "ActionChannelBag" | "ActionChannelbag" => format!("slot {}", view.number("slot_handle")),
+        "bNodeTreeInterfaceSocket" => text(heap.string(view, "identifier")),
+        "BoneCollectionMember" => text(heap.follow(view, "bone")?.text("name")),
+        _ => {
+            let named = view.inner("modifier").or(view.inner("base")).unwrap_or(view);
+            text(if named.is_pointer("name") { heap.string(named, "name") } else { named.text("name") })
+        }
     };
     Some(name).filter(|name| !name.is_empty())
 }

@@ -12,7 +12,7 @@ use crate::names::{self, Property};
 pub const PRESENT: &str = "present";
 
 /// Null for what has no short form.
-fn json(value: Option<&Stored>) -> Json {
+pub(super) fn json(value: Option<&Stored>) -> Json {
     match value {
         Some(Stored::Integers(one)) if one.len() == 1 => json!(one[0]),
         Some(Stored::Floats(one)) if one.len() == 1 => json!(one[0]),

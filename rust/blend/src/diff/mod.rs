@@ -1,6 +1,7 @@
 //! Compares two files of one Blender series: first as structure, then in words.
 
-mod fields;
+pub(crate) mod fields;
+mod listing;
 pub(crate) mod pairing;
 mod rounding;
 mod values;
@@ -13,26 +14,18 @@ use model::{
 use rayon::prelude::*;
 
 use self::pairing::Pairing;
-pub use self::wording::describe;
+pub(crate) use self::wording::shown;
+pub use self::{listing::listing, wording::describe};
 use crate::{Content, content::relations::Relation};
 
-struct Comparison<'a> {
-    sides: [&'a Content; 2],
-    pairing: Pairing,
+pub(crate) struct Comparison<'a> {
+    pub sides: [&'a Content; 2],
+    pub pairing: Pairing,
 }
 
 /// The structural diff, sorted by kind and name. It holds what only rounding changed too; see `BlockDiff::is_edit`.
 pub fn compare(before: &Content, after: &Content) -> Vec<BlockDiff> {
-    let comparison = Comparison { sides: [before, after], pairing: Pairing::of(before, after) };
-    let removed = before.used().filter(|old| comparison.pairing.forward[*old as usize].is_none());
-    let mut found: Vec<_> = removed.map(|old| comparison.lone(0, old)).collect();
-    let present: Vec<_> = after.used().collect();
-    found.par_extend(present.into_par_iter().filter_map(|new| match comparison.pairing.backward[new as usize] {
-        Some(old) => comparison.paired([old, new]),
-        None => Some(comparison.lone(1, new)),
-    }));
-    found.sort_by(|a, b| a.block.cmp(&b.block));
-    found
+    Comparison { sides: [before, after], pairing: Pairing::of(before, after) }.all()
 }
 
 /// The edits between two files, in words.
@@ -42,6 +35,18 @@ pub fn diff(before: &Content, after: &Content) -> Vec<Difference> {
 }
 
 impl Comparison<'_> {
+    pub fn all(&self) -> Vec<BlockDiff> {
+        let removed = self.sides[0].used().filter(|old| self.pairing.forward[*old as usize].is_none());
+        let mut found: Vec<_> = removed.map(|old| self.lone(0, old)).collect();
+        let present: Vec<_> = self.sides[1].used().collect();
+        found.par_extend(present.into_par_iter().filter_map(|new| match self.pairing.backward[new as usize] {
+            Some(old) => self.paired([old, new]),
+            None => Some(self.lone(1, new)),
+        }));
+        found.sort_by(|a, b| a.block.cmp(&b.block));
+        found
+    }
+
     fn counterpart(&self, side: usize, id: u32) -> Option<u32> {
         [&self.pairing.forward, &self.pairing.backward][side][id as usize]
     }

@@ -14,12 +14,8 @@ pub struct Pairing {
 
 impl Pairing {
     pub fn of(before: &Content, after: &Content) -> Self {
-        let mut pairing = Self { forward: vec![None; before.digests.len()], backward: vec![None; after.digests.len()] };
-        for old in before.used() {
-            if let Some(new) = after.by_name.get(before.name(old)) {
-                pairing.join(old, *new);
-            }
-        }
+        let named = before.used().filter_map(|old| Some((old, *after.by_name.get(before.name(old))?)));
+        let mut pairing = Self::given([before, after], named);
         let sides = [before, after];
         // Session ids mean something only if both files came from one session, which the named pairs then show.
         let uid = |side: usize, id: u32| Some(sides[side].file.ids[id as usize].session_uid).filter(|uid| *uid != 0);
@@ -45,6 +41,13 @@ impl Pairing {
                 Some((user, content.digests[id as usize].hash))
             });
         }
+        pairing
+    }
+
+    /// For a caller that knows which is which.
+    pub fn given([before, after]: [&Content; 2], pairs: impl IntoIterator<Item = (u32, u32)>) -> Self {
+        let mut pairing = Self { forward: vec![None; before.digests.len()], backward: vec![None; after.digests.len()] };
+        pairs.into_iter().for_each(|(old, new)| pairing.join(old, new));
         pairing
     }
 

@@ -33,7 +33,7 @@ fn numbers(kind: Number, bytes: &[u8]) -> Stored {
     }
 }
 
-fn stored(content: &Content, outline: &Outline, entry: &Leaf) -> Stored {
+pub(super) fn stored(content: &Content, outline: &Outline, entry: &Leaf) -> Stored {
     match entry.value {
         Value::Null => Stored::Nothing,
         Value::Numbers(kind, bytes) if bytes.len() <= LONGEST_VECTOR * kind.size() => numbers(kind, bytes),
@@ -53,7 +53,7 @@ fn is_part(entry: &Leaf) -> bool {
 
 impl Comparison<'_> {
     /// Of a part that came or went, only the part is listed. A value that animation writes afterwards is left out.
-    pub(super) fn values(&self, ids: [u32; 2]) -> Vec<ValueDiff> {
+    pub fn values(&self, ids: [u32; 2]) -> Vec<ValueDiff> {
         let derived = Derived::of(&Heap::of(&self.sides[1].file, ids[1]));
         let outlines = [0, 1].map(|side| Outline::of(&self.sides[side].file, ids[side], derived.reaches_points()));
         let by_path = outlines.each_ref().map(|outline| {

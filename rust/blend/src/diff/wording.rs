@@ -150,7 +150,7 @@ fn arrow(before: &Json, after: &Json) -> String {
     format!("{before} -> {after}")
 }
 
-fn shown(value: &Json, digits: i32) -> String {
+pub(crate) fn shown(value: &Json, digits: i32) -> String {
     match value {
         Json::Null => "none".into(),
         Json::Bool(on) => if *on { "on" } else { "off" }.into(),

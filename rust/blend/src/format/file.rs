@@ -24,7 +24,8 @@ pub struct File {
     pub dna: Dna,
     pub ids: Vec<Id>,
     pub storage: Storage,
-    blocks: Vec<Block>,
+    pub header: Header,
+    pub blocks: Vec<Block>,
     pub plans: Plans,
     id_at: FxHashMap<u64, u32>,
 }
@@ -40,7 +41,7 @@ pub struct Id {
     pub library: Option<u32>,
     pub session_uid: u64,
     /// Its own block, then the data blocks that follow it.
-    blocks: Range<usize>,
+    pub blocks: Range<usize>,
 }
 
 impl File {
@@ -54,8 +55,16 @@ impl File {
             return Err(Error::Damaged("a block is of a struct that the file does not describe"));
         }
         let plans = Plans::new(&dna);
-        let mut file =
-            Self { series: header.series, dna, ids: Vec::new(), storage, blocks, plans, id_at: FxHashMap::default() };
+        let mut file = Self {
+            series: header.series,
+            header,
+            dna,
+            ids: Vec::new(),
+            storage,
+            blocks,
+            plans,
+            id_at: FxHashMap::default(),
+        };
         file.index_ids()?;
         Ok(file)
     }
@@ -117,6 +126,11 @@ impl File {
 
     pub fn plan(&self, structure: u32) -> &Plan {
         self.plans.of(&self.dna, structure)
+    }
+
+    /// Files with the same table lay out every struct alike.
+    pub fn struct_table(&self) -> &[u8] {
+        self.blocks.iter().rfind(|block| &block.code == b"DNA1").map_or(&[], |block| self.body(block))
     }
 
     fn global(&self) -> Option<View<'_>> {

@@ -40,6 +40,10 @@ impl<'a> View<'a> {
         self.field(name).map_or(0, |(field, bytes)| little_endian(&bytes[..field.size.min(8)]))
     }
 
+    pub fn is_pointer(&self, name: &str) -> bool {
+        self.field(name).is_some_and(|(field, _)| field.stars > 0)
+    }
+
     pub fn text(&self, name: &str) -> &'a [u8] {
         self.field(name).map_or(&[], |(_, bytes)| until_nul(bytes))
     }

@@ -32,7 +32,11 @@ const TOOLS: [(&str, bool, &str); 13] = [
         true,
         "The operations of apply; with names, their fields and examples. Other names: expect, scope, report, settings, steps.",
     ),
-    ("change", false, "Undo edits, protect data, declare a change, or take in edits made by hand."),
+    (
+        "change",
+        false,
+        "Undo one entry or revert the last, merge .blend files, protect data, declare a change, or take in edits made by hand.",
+    ),
     (
         "run",
         false,

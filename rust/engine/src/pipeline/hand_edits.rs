@@ -1,5 +1,9 @@
 //! Edits that no ticket made, in the scene file or in the artist's window: finding them, and taking them in.
 
+use model::{
+    Effect,
+    merge::{self, Clash, Conflict},
+};
 use std::path::PathBuf;
 
 use link::{BlenderKind, Request, Source, message::Snapshot};
@@ -109,15 +113,91 @@ pub fn unedited_scene(transaction: &mut Transaction) -> Result<OnDisk> {
     Ok(unedited(transaction)?.on_disk)
 }
 
-/// The pipeline's step. A file that was only saved again is committed too. The diff may see nothing in it, and still it can hold the
-/// artist's workspaces and tools.
+/// Commits what a person has saved or, in a window, only edited. A file of another series is left to `adopt`.
+fn commit_for_user(transaction: &mut Transaction) -> Result<()> {
+    let on_disk = OnDisk::of(&transaction.project, &transaction.state)?;
+    let window = Window::find(transaction, &on_disk.source)?;
+    let window = window
+        .filter(|window| window.blender.series == on_disk.id.blender && window.demand_unedited(&on_disk).is_err());
+    if on_disk.id.blender == on_disk.accepted.blender && (window.is_some() || !on_disk.looks_accepted()) {
+        transaction.is_for_user = true;
+        commit(transaction, &on_disk, window.as_ref(), None)?;
+    }
+    Ok(())
+}
+
+/// The pipeline's step. A file that was only saved again is committed too. The diff may see nothing in it, and still it
+/// can hold the artist's workspaces and tools.
 pub(super) fn take_in<'a>(transaction: &mut Transaction<'a>) -> Result<Current<'a>> {
-    let Current { on_disk, window } = unedited(transaction)?;
+    let Current { on_disk, window } = match unedited(transaction) {
+        Err(refusal) if refusal.code == Code::OutsideChange && !transaction.state.policy().hand_edits.stops() => {
+            commit_for_user(transaction).and_then(|()| unedited(transaction))
+        }
+        found => found,
+    }?;
     if on_disk.id.sha256 == on_disk.accepted.sha256 {
         return Ok(Current { on_disk, window });
     }
     commit(transaction, &on_disk, None, Some("saved again with no edit".into()))?;
     Ok(Current { on_disk: OnDisk::of(&transaction.project, &transaction.state)?, window })
+}
+
+/// Whether a person has saved the scene, or edited it in a window, since an edit elsewhere began from `found`.
+pub(super) fn have_arrived(transaction: &mut Transaction, found: &OnDisk) -> bool {
+    let is_saved = link::version_of(&found.source.path).is_ok_and(|version| version != found.source.version);
+    let mut is_in_window = || {
+        Window::find(transaction, &found.source)
+            .ok()
+            .flatten()
+            .is_some_and(|window| window.demand_unedited(found).is_err())
+    };
+    is_saved || is_in_window()
+}
+
+/// What people have changed that no edit's reply has told yet.
+pub(super) fn unseen(transaction: &Transaction) -> Result<Vec<Difference>> {
+    let Some(after) = transaction.state.unseen_after.filter(|_| !transaction.state.policy().hand_edits.stops()) else {
+        return Ok(Vec::new());
+    };
+    let entries = transaction.journal.since(&transaction.project, store::journal::Wanted::Scenes, after)?;
+    Ok(entries
+        .iter()
+        .filter(|entry| matches!(entry.event, Event::Adopted { .. }))
+        .flat_map(|entry| entry.event.changes().to_vec())
+        .collect())
+}
+
+/// Refuses an edit of what a person has just changed, since the agent cannot have known the new value.
+pub(super) fn demand_unopposed(by_hand: &[Difference], edit: &[Difference]) -> Result<()> {
+    let conflict = |theirs: &Difference| {
+        let ours = edit.iter().find(|ours| ours.block_before() == theirs.block())?;
+        let clash = |field: &model::Field| {
+            let own = ours.fields.iter().find(|own| own.field == field.field).map(|own| own.after.clone());
+            let own = own.or((ours.change == Effect::Removed).then_some(serde_json::Value::Null))?;
+            Some(Clash {
+                field: field.field.clone(),
+                base: field.before.clone(),
+                ours: own,
+                theirs: field.after.clone(),
+            })
+        };
+        let fields: Vec<_> = theirs.fields.iter().filter_map(clash).collect();
+        let text = format!("by hand: {}; this edit: {}", theirs.text, ours.text);
+        (!fields.is_empty()).then(|| Conflict {
+            kind: theirs.kind,
+            name: theirs.name.clone(),
+            fields,
+            text,
+            settled: None,
+        })
+    };
+    let conflicts: Vec<_> = by_hand.iter().filter_map(conflict).collect();
+    let next = "leave that as the user has it or, if it is still to change, send the edit again";
+    if conflicts.is_empty() {
+        Ok(())
+    } else {
+        Err(merge::refusal("the user has just changed what this edit changes", &conflicts, next))
+    }
 }
 
 /// Like `unedited_scene`, and the file's very bytes are then on record.

@@ -10,6 +10,7 @@ mod gate;
 pub mod hand_edits;
 pub mod held;
 mod licences;
+pub mod merged;
 pub mod receipt;
 pub mod resend;
 pub mod scene;
@@ -17,6 +18,7 @@ pub mod scene_file;
 pub mod transaction;
 mod validators;
 
+use model::{Difference, Event, diff};
 use std::path::PathBuf;
 
 use model::{Code, Hash, Refusal, Result, Scope, advice, file::Validation, step};
@@ -75,8 +77,26 @@ pub fn edit<'a, T: Serialize + DeserializeOwned>(
     once(transaction, key, token, |transaction, key| {
         authorise(transaction, &authority)?;
         let current = hand_edits::take_in(transaction)?;
-        let (found, ticket) = (current.on_disk.clone(), ticket_for(transaction, &authority)?);
-        let Candidate { result, scene, outputs } = make(transaction, current)?;
+        let (mut found, mut ticket) = (current.on_disk.clone(), ticket_for(transaction, &authority)?);
+        let mut by_hand = if ticket.is_some() { hand_edits::unseen(transaction)? } else { Vec::new() };
+        let tell = |refusal: Refusal, by_hand: &[Difference]| {
+            refusal.notes(diff::lines(by_hand).iter().map(|line| format!("by hand, before this: {line}")))
+        };
+        let Candidate { result, mut scene, outputs } =
+            make(transaction, current).map_err(|refusal| tell(refusal, &by_hand))?;
+        // A ticket that was issued is for one exact scene.
+        let may_merge = token.is_none() && !transaction.state.policy().hand_edits.stops();
+        if let Some(edit) =
+            scene.take_if(|scene| may_merge && scene.is_from_worker() && hand_edits::have_arrived(transaction, &found))
+        {
+            let (apart, scope) =
+                (merged::Apart::of(transaction, edit)?, transaction.state.open_change()?.declaration.scope.clone());
+            transaction.forget();
+            found = hand_edits::take_in(transaction)?.on_disk;
+            (ticket, by_hand) = (ticket_for(transaction, &authority)?, hand_edits::unseen(transaction)?);
+            transaction.record(Event::Extended { scope })?;
+            scene = Some(apart.onto(transaction, &found)?);
+        }
         let outcome = if let Authority::Ticket { outcome, .. } = authority { outcome } else { String::new() };
         let context = self::scene::Context {
             found: &found,
@@ -84,6 +104,7 @@ pub fn edit<'a, T: Serialize + DeserializeOwned>(
             is_ticket_issued: token.is_some(),
             outcome,
             key: key.clone(),
+            by_hand,
         };
         let accepted = scene.map(|scene| self::scene::accept(transaction, scene, context)).transpose()?;
         commit(transaction, result, accepted, outputs, key)

@@ -19,6 +19,9 @@ pub struct Receipt {
     pub fingerprint: Option<Hash>,
     pub changes: Vec<Difference>,
     pub problems: ProblemChanges,
+    /// What people changed by hand since the last edit. It is committed apart, as theirs.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub by_hand: Vec<Difference>,
     /// This is the receipt of an earlier call with the same key; nothing was done now.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub replayed: bool,
@@ -63,6 +66,14 @@ impl Receipt {
         text::within(PART_BYTES, text::changes(&self.changes), rest)
     }
 
+    pub fn hand_lines(&self) -> Vec<String> {
+        let lines = if self.by_hand.is_empty() { Vec::new() } else { text::changes(&self.by_hand) };
+        text::within(PART_BYTES, lines, |more| format!("and {more} more, in the log"))
+            .iter()
+            .map(|line| format!("by hand, before this: {line}"))
+            .collect()
+    }
+
     fn problem_lines(&self) -> Vec<String> {
         text::within(PART_BYTES, text::grouped_problems(&self.problems.caused), |more| {
             format!("and {more} more; check lists every problem")
@@ -83,7 +94,7 @@ impl Text for Receipt {
         let place =
             self.commit.as_ref().map(|commit| format!(" [entry {}, {}]", self.entry, &commit[..7])).unwrap_or_default();
         let cured = self.cured_lines().into_iter().map(|line| format!("cured: {line}"));
-        let body = self.change_lines().into_iter().chain(self.problem_lines()).chain(cured);
+        let body = self.change_lines().into_iter().chain(self.problem_lines()).chain(cured).chain(self.hand_lines());
         [format!("{}{place}{again}", self.outcome)].into_iter().chain(indented(body)).collect()
     }
 
@@ -91,7 +102,7 @@ impl Text for Receipt {
         let changes = if self.changes.is_empty() { Vec::new() } else { self.change_lines() };
         Some(json!({
             "entry": self.entry, "commit": self.commit.as_ref().map(|commit| &commit[..7]), "replayed": self.replayed.then_some(true),
-            "changes": changes, "problems": self.problem_lines(), "cured": self.cured_lines(),
+            "changes": changes, "problems": self.problem_lines(), "cured": self.cured_lines(), "by_hand": self.hand_lines(),
         }))
     }
 }

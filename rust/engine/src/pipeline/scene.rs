@@ -1,5 +1,6 @@
 //! The pipeline's steps for a new scene: from what Blender saved to an entry that records it.
 
+use crate::pipeline::merged;
 use std::path::PathBuf;
 
 use blend::{Content, Storage};
@@ -41,12 +42,20 @@ pub enum NewScene<'a> {
         hold: Option<Held>,
     },
     Held(Held),
+    Merged(merged::Merge),
     /// The scene of an earlier entry. `then` is recorded in the same commit.
     Earlier {
         entry: u64,
         scene: SceneId,
         then: Option<Event>,
     },
+}
+
+impl NewScene<'_> {
+    /// Only then can a person have gone on working while it was made.
+    pub(super) fn is_from_worker(&self) -> bool {
+        matches!(self, Self::Edited { editing, .. } if editing.blender.kind != BlenderKind::Window)
+    }
 }
 
 /// What the pipeline knows of the call that brings a scene.
@@ -57,6 +66,8 @@ pub(super) struct Context<'a> {
     pub is_ticket_issued: bool,
     pub outcome: String,
     pub key: Option<Key>,
+    /// What people have changed that the caller has not been told of.
+    pub by_hand: Vec<model::Difference>,
 }
 
 pub(super) struct Accepted<'a> {
@@ -70,6 +81,11 @@ pub(super) struct Accepted<'a> {
 }
 
 impl Accepted<'_> {
+    /// For a scene that no Blender holds yet.
+    pub fn from_elsewhere(receipt: Receipt) -> Self {
+        Self { receipt, is_recorded: true, editor: None, unchanged: None }
+    }
+
     /// Call once the commit is made.
     pub fn tell_blender(self, transaction: &Transaction) {
         let holder = self.editor.map(|(blender, is_as_saved)| {
@@ -194,7 +210,7 @@ fn accept_held<'a>(transaction: &mut Transaction, context: Context, held: Held) 
     record(transaction, context, judged, prepared, held.inspection, Some(held.code))
 }
 
-fn record<'a>(
+pub(super) fn record<'a>(
     transaction: &mut Transaction,
     context: Context,
     judged: Judged,
@@ -202,20 +218,19 @@ fn record<'a>(
     inspection: Inspection,
     code: Option<String>,
 ) -> Result<Accepted<'a>> {
-    let (Context { found, ticket, is_ticket_issued, outcome, key }, Judged { changes, fingerprint, series, .. }) =
-        (context, judged.in_scope.clone().map(|()| &judged)?);
+    let (
+        Context { found, ticket, is_ticket_issued, outcome, key, by_hand },
+        Judged { changes, fingerprint, series, .. },
+    ) = (context, judged.in_scope.clone().map(|()| &judged)?);
     blender::demand_series(*series, found.accepted.blender)?;
+    hand_edits::demand_unopposed(&by_hand, changes)?;
     expectation::demand(&inspection.outcomes, "change the edit so that these hold, and send it again")?;
     let (is_key_chosen, key) = (key.as_ref().is_some_and(|key| !key.is_automatic), key.map(|key| key.recorded));
     if changes.is_empty() && !judged.opens_elsewhere {
         let receipt = Receipt::of(transaction.record_under(Event::Unchanged { ticket, outcome }, key)?);
-        let receipt = Receipt { fingerprint: Some(found.accepted.fingerprint), ..receipt };
-        return Ok(Accepted {
-            receipt,
-            is_recorded: is_key_chosen || is_ticket_issued,
-            editor: None,
-            unchanged: Some(found.source.version.clone()),
-        });
+        let is_recorded = is_key_chosen || is_ticket_issued || !by_hand.is_empty();
+        let receipt = Receipt { fingerprint: Some(found.accepted.fingerprint), by_hand, ..receipt };
+        return Ok(Accepted { receipt, is_recorded, editor: None, unchanged: Some(found.source.version.clone()) });
     }
     let renamed = changes.iter().filter_map(|found| Some((found.was.as_deref()?, found.name.as_str()))).collect();
     let problems = ProblemChanges::between(inspection.before, inspection.problems, &renamed);
@@ -225,12 +240,7 @@ fn record<'a>(
     code.map(|code| transaction.keep_script(&code)).transpose()?;
     let event =
         Event::Applied { ticket: ticket.unwrap_or_default(), outcome, scene, changes: judged.changes, problems };
-    Ok(Accepted {
-        receipt: Receipt::of(transaction.record_under(event, key)?),
-        is_recorded: true,
-        editor: None,
-        unchanged: None,
-    })
+    Ok(Accepted::from_elsewhere(Receipt { by_hand, ..Receipt::of(transaction.record_under(event, key)?) }))
 }
 
 fn accept_earlier<'a>(
@@ -253,7 +263,7 @@ fn accept_earlier<'a>(
     scene_file::place(transaction, &found.path, prepared, Some(found))?;
     let receipt = Receipt::of(transaction.record(Event::Reverted { scene, restored, changes })?);
     then.map(|event| transaction.record(event).map(drop)).transpose()?;
-    Ok(Accepted { receipt, is_recorded: true, editor: None, unchanged: None })
+    Ok(Accepted::from_elsewhere(receipt))
 }
 
 /// Checks the scene, and records it.
@@ -262,6 +272,7 @@ pub(super) fn accept<'a>(transaction: &mut Transaction, new: NewScene<'a>, conte
         NewScene::Edited { editing, edited, expect, hold } => {
             accept_edit(transaction, context, editing, &edited, expect, hold)
         }
+        NewScene::Merged(merge) => merged::accept(transaction, merge, context),
         NewScene::Held(held) => accept_held(transaction, context, held),
         NewScene::Earlier { entry, scene, then } => accept_earlier(transaction, context.found, entry, scene, then),
     }

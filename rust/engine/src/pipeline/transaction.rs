@@ -45,6 +45,8 @@ pub struct Transaction<'a> {
     pub(super) kept: Vec<PathBuf>,
     /// The version of the scene file that the last commit put in place. Empty if somebody has saved over it already.
     pub scene_version: String,
+    /// Edits by hand are taken in unasked, and so are recorded as the user's and not as the caller's.
+    pub(super) is_for_user: bool,
     repository: Option<Repository>,
     scratch_files: usize,
     blenders_files: Vec<PathBuf>,
@@ -97,6 +99,7 @@ impl<'a> Transaction<'a> {
             pending,
             kept,
             scene_version,
+            is_for_user: false,
             repository,
             scratch_files,
             blenders_files,
@@ -182,6 +185,9 @@ impl<'a> Transaction<'a> {
     pub(super) fn record_under(&mut self, event: Event, key: Option<ResendKey>) -> Result<&Entry> {
         let time = Timestamp::from_millisecond(self.now.as_millisecond()).unwrap_or(self.now);
         let mut entry = Entry::new(self.state.seq + 1, time, self.call.author.clone(), event, self.state.heads.clone());
+        if matches!(&entry.event, Event::Adopted { .. }) && self.is_for_user {
+            entry.author = model::USER.into();
+        }
         entry.file = match &entry.event {
             Event::Created { path, .. } => Some(path.clone()),
             _ => self.state.scene_path.clone(),

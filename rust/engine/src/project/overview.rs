@@ -99,6 +99,7 @@ impl Overview {
             | Event::Refused { .. }
             | Event::Adopted { .. }
             | Event::Reverted { .. }
+            | Event::Undone { .. }
             | Event::Finalized { .. } => false,
             Event::Filed { .. } => entry.files.keys().any(|path| path.as_str().ends_with(model::asset::SIDECAR)),
             Event::Ran { .. } | Event::Exported { .. } => false,

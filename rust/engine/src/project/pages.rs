@@ -15,8 +15,30 @@ pub fn are_kept(project: &Project) -> bool {
     project.root.join("Documents/TASKSTRACKER.md").exists()
 }
 
+fn view_paths() -> impl Iterator<Item = String> {
+    REGISTERS.iter().chain(&["CREDITS.md", "Tasks", "Goals"]).map(|name| format!("Documents/{name}"))
+}
+
 pub fn is_view(path: &ProjectPath) -> bool {
-    REGISTERS.iter().chain(&["CREDITS.md", "Tasks", "Goals"]).any(|name| path.is_within(&format!("Documents/{name}")))
+    view_paths().any(|view| path.is_within(&view))
+}
+
+/// The pages, as git's attributes name files.
+pub fn patterns() -> impl Iterator<Item = String> {
+    view_paths().map(|path| if path.contains('.') { path } else { path + "/*.md" })
+}
+
+/// A page with the generated part of another version of it. An empty page stands for one that did not exist.
+pub fn with_generated_part_of(page: &[u8], other: &[u8]) -> Vec<u8> {
+    let part = |page: &[u8]| {
+        let find = |mark: &str| page.windows(mark.len()).position(|text| text == mark.as_bytes());
+        Some(find(BEGIN)?..find(END)?).filter(|part| !part.is_empty())
+    };
+    match (part(page), part(other)) {
+        (Some(own), Some(wanted)) => [&page[..own.start], &other[wanted], &page[own.end..]].concat(),
+        (None, Some(wanted)) if page.is_empty() => [&other[wanted], END.as_bytes(), b"\n"].concat(),
+        _ => page.into(),
+    }
 }
 
 /// The hash of a page's generated part, by which `verify` knows it whatever a later release would write there.

@@ -1,5 +1,6 @@
 //! Scene files: what they hold, and whether the one on disk is still the one that was accepted.
 
+use model::merge::{Choices, Conflict};
 use std::{path::Path, sync::Arc};
 
 use blend::Content;
@@ -104,27 +105,57 @@ impl OnDisk {
     }
 }
 
-/// Files of two versions are first saved by one Blender, so that what versioning does is not taken for edits.
-pub fn compare(call: &Call, project: Option<&Project>, before: Saved, after: Saved) -> Result<Vec<Difference>> {
-    if before.content.version() == after.content.version() {
-        return Ok(blend::diff(&before.content, &after.content));
+/// The files as one Blender saves them, of the newest series among them.
+pub fn in_one_version<const N: usize>(
+    call: &Call,
+    project: Option<&Project>,
+    files: [&Saved; N],
+) -> Result<[Saved; N]> {
+    let newest = files.iter().map(|file| file.content.series()).max();
+    let blender = Blender::reader(call, project.map(|project| &*project.root), newest)?;
+    if let Some(newest) = newest.filter(|newest| blender.series < *newest) {
+        crate::blender::demand_series(blender.series, newest)?;
     }
-    let newest = before.content.series().max(after.content.series());
-    let blender = match Blender::reader(call, project.map(|project| &*project.root), Some(newest)) {
-        Err(_) if before.content.series() == after.content.series() => {
-            return Ok(blend::diff(&before.content, &after.content));
-        }
-        blender => blender?,
-    };
-    let folder = tempfile::tempdir().at(&std::env::temp_dir())?;
-    let resave = |saved: Saved, name: &str| {
-        let (from, to) =
-            (folder.path().join(format!("{name}.blend")), folder.path().join(format!("{name}-again.blend")));
+    let (folder, mut number) = (tempfile::tempdir().at(&std::env::temp_dir())?, 0);
+    let mut resave = |saved: &Saved| {
+        number += 1;
+        let [from, to] = ["given", "saved"].map(|name| folder.path().join(format!("{name}-{number}.blend")));
         disk::write(&from, saved.bytes())?;
         blender.ask::<()>(&Request::Resave { source: Some(Source::at(from)?), to: to.clone() })?;
         Saved::read(&to)
     };
     // Some of versioning shows only in the second save.
-    let (before, after) = (resave(resave(before, "a")?, "b")?, resave(resave(after, "c")?, "d")?);
-    Ok(blend::diff(&before.content, &after.content))
+    let saved =
+        files.into_iter().map(|file| resave(file).and_then(|once| resave(&once))).collect::<Result<Vec<_>>>()?;
+    saved.try_into().map_err(|_| Refusal::internal("a file was not saved again"))
+}
+
+/// Files of two versions are first saved by one Blender, so that what versioning does is not taken for edits.
+pub fn compare(call: &Call, project: Option<&Project>, before: Saved, after: Saved) -> Result<Vec<Difference>> {
+    let differences = |before: &Saved, after: &Saved| blend::diff(&before.content, &after.content);
+    if before.content.version() == after.content.version() {
+        return Ok(differences(&before, &after));
+    }
+    match in_one_version(call, project, [&before, &after]) {
+        Err(_) if before.content.series() == after.content.series() => Ok(differences(&before, &after)),
+        saved => saved.map(|[before, after]| differences(&before, &after)),
+    }
+}
+
+/// Merges the base, ours and theirs. `refuse` words the conflicts that the choices leave open.
+pub fn merge(
+    call: &Call,
+    project: Option<&Project>,
+    files: [&Saved; 3],
+    choices: &Choices,
+    refuse: impl FnOnce(&[Conflict]) -> Refusal,
+) -> Result<blend::Merged> {
+    let resaved = (!blend::can_merge(files.map(|file| &file.content)))
+        .then(|| in_one_version(call, project, files))
+        .transpose()?;
+    let files = resaved.as_ref().map_or(files, <[_; 3]>::each_ref);
+    blend::merge(files.map(|file| &file.content), choices).map_err(|unmerged| match unmerged {
+        blend::Unmerged::Conflicts(conflicts) => refuse(&conflicts),
+        blend::Unmerged::Unreadable(error) => error.refusal("one of the files"),
+    })
 }

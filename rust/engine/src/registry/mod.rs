@@ -14,7 +14,7 @@ pub use self::{
     hints::{Hints, for_agents},
     listing::{Answer, Form, Registered, Verb},
 };
-use crate::verbs::{editing, files, jobs, machine, plans, project, review, seeing};
+use crate::verbs::{editing, files, history, jobs, machine, plans, project, review, seeing};
 
 /// One variant of `model::file::Action`.
 macro_rules! file_action {
@@ -56,7 +56,9 @@ pub static GROUPS: &[(&str, &[Registered])] = &[
         verb::<editing::apply::Apply>("apply", &[Edit, Spend]).tool("apply", ""),
         verb::<seeing::look::Look>("look", &[Observe]).tool("look", ""),
         verb::<seeing::log::ShowLog>("log", &[Observe]).tool("inspect", "log").for_agents(r#"{"limit": 15}"#),
-        verb::<editing::revert::Revert>("revert", &[Direct]).tool("change", "revert"),
+        verb::<history::undo::Undo>("undo", &[Direct]).tool("change", "undo"),
+        verb::<history::revert::Revert>("revert", &[Direct]).tool("change", "revert"),
+        verb::<history::merge::MergeFiles>("merge", &[Direct]).tool("change", "merge"),
     ]),
     ("Seeing", &[
         verb::<seeing::facts::ListFacts>("facts", &[Observe]).tool("inspect", "facts").for_agents(r#"{"limit": 60}"#),

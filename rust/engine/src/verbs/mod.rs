@@ -2,6 +2,7 @@
 
 pub mod editing;
 pub mod files;
+pub mod history;
 pub mod jobs;
 pub mod machine;
 pub mod plans;

@@ -43,6 +43,13 @@ impl Authorship {
                     .filter(|(change, was_own)| *was_own && change.change != Effect::Removed);
                 self.0.extend(staying.map(|(change, _)| change.block()));
             }
+            // What comes back may have been a person's.
+            Event::Undone { changes, .. } => {
+                changes
+                    .iter()
+                    .filter(|change| change.change != Effect::Modified)
+                    .for_each(|change| _ = self.0.remove(&change.block_before()));
+            }
             // Whose work a merge brought is not known here, so it counts as a person's.
             event if event.scene().is_some() => {
                 let touched = event.changes().iter().flat_map(|change| [change.block_before(), change.block()]);

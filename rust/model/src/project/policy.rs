@@ -37,6 +37,21 @@ pub enum Autonomy {
     Partial,
 }
 
+/// What an edit does when it finds edits by hand.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum HandEdits {
+    #[default]
+    Stop,
+    Commit,
+}
+
+impl HandEdits {
+    pub fn stops(&self) -> bool {
+        *self == Self::Stop
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Policy {
@@ -46,6 +61,10 @@ pub struct Policy {
     pub separate_roles: bool,
     pub allow_scripts: bool,
     pub allow_downloads: bool,
+    /// With commit, edits by hand are committed as the user's before the next edit. With stop, they refuse it.
+    // Left out at its default, so that a registration of format 1 keeps its hash.
+    #[serde(skip_serializing_if = "HandEdits::stops")]
+    pub hand_edits: HandEdits,
     /// Hosts that may be downloaded from although their address is not public, such as a studio's own server.
     pub private_hosts: Vec<String>,
     #[schemars(range(min = 0.01, max = 1440))]
@@ -63,6 +82,7 @@ impl Default for Policy {
             separate_roles: false,
             allow_scripts: false,
             allow_downloads: false,
+            hand_edits: HandEdits::Stop,
             private_hosts: Vec::new(),
             ticket_minutes: 10.0,
             max_parallel: 2,
@@ -190,6 +210,7 @@ impl Registration {
             allowed(policy.allow_scripts),
             allowed(policy.allow_downloads),
         ));
+        lines.extend((!policy.hand_edits.stops()).then(|| "edits by hand are committed as yours".into()));
         lines.extend(policy.private_hosts.iter().map(|host| format!("may download from the private host {host}")));
         lines.extend(self.requirements.iter().map(|requirement| {
             let wanted: Vec<_> = requirement.expect.iter().map(|expectation| expectation.assertion.wanted()).collect();

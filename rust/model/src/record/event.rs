@@ -89,6 +89,12 @@ pub enum Event {
         restored: u64,
         changes: Vec<Difference>,
     },
+    /// The edits of these entries were taken back, and all that came later was kept.
+    Undone {
+        entries: Vec<u64>,
+        scene: SceneId,
+        changes: Vec<Difference>,
+    },
     Protected {
         blocks: Vec<BlockName>,
     },
@@ -179,6 +185,7 @@ impl Event {
             | Self::Applied { scene, .. }
             | Self::Adopted { scene, .. }
             | Self::Merged { scene, .. }
+            | Self::Undone { scene, .. }
             | Self::Reverted { scene, .. } => Some(scene),
             _ => None,
         }
@@ -190,6 +197,7 @@ impl Event {
             | Self::Adopted { changes, .. }
             | Self::Merged { changes, .. }
             | Self::Discarded { changes, .. }
+            | Self::Undone { changes, .. }
             | Self::Reverted { changes, .. } => changes,
             _ => &[],
         }
@@ -239,6 +247,7 @@ impl Event {
                 format!("Unprotect {}", crate::wording::list(blocks.iter().map(BlockName::spoken)))
             }
             Self::Discarded { kept, .. } => format!("Discard outside work, kept as {kept}"),
+            Self::Undone { entries, .. } => format!("Undo entry {}", crate::wording::list(entries)),
             Self::Reverted { restored, .. } => format!("Revert the scene to entry {restored}"),
             Self::Abandoned { change, kept: true } => format!("Keep change {change} as work in progress"),
             Self::Abandoned { change, .. } => format!("Abandon change {change}"),

@@ -46,7 +46,9 @@ impl State {
             Event::Merged { .. } | Event::Unchanged { .. } | Event::Protected { .. } | Event::Unprotected { .. } => {
                 self.accepted().map(drop)
             }
-            Event::Discarded { .. } | Event::Reverted { .. } | Event::Refused { .. } => self.accepted().map(drop),
+            Event::Discarded { .. } | Event::Undone { .. } | Event::Reverted { .. } | Event::Refused { .. } => {
+                self.accepted().map(drop)
+            }
             Event::Filed { .. } | Event::TakenIn { .. } | Event::Downloaded { .. } | Event::Ran { .. } => {
                 self.accepted().map(drop)
             }

@@ -15,6 +15,11 @@ use crate::{
     step,
 };
 
+/// The author of edits by hand that were committed unasked.
+pub const USER: &str = "user";
+/// The authors that are a person at Blender, and no agent.
+const PEOPLE: [&str; 2] = [USER, "panel"];
+
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct State {
     pub seq: u64,
@@ -47,6 +52,8 @@ pub struct State {
     pub withheld: BTreeSet<Hash>,
     /// What the user has put beyond any agent.
     pub protected: BTreeSet<BlockName>,
+    /// The last entry before edits by hand that no agent's edit has been told of.
+    pub unseen_after: Option<u64>,
     /// While another branch's entries are being taken in: what was this branch's own.
     before_merge: Option<BeforeMerge>,
 }
@@ -152,6 +159,17 @@ impl State {
                 round.outdated_by = Some(path.clone());
                 self.completed = false;
             }
+        }
+        match &entry.event {
+            Event::Adopted { changes, .. } if !changes.is_empty() && PEOPLE.contains(&entry.author.as_str()) => {
+                self.unseen_after.get_or_insert(self.seq.saturating_sub(1));
+            }
+            Event::Applied { .. }
+            | Event::Unchanged { .. }
+            | Event::Reverted { .. }
+            | Event::Undone { .. }
+            | Event::Refused { code: crate::Code::Conflict, .. } => self.unseen_after = None,
+            _ => {}
         }
         self.advance_work(entry);
         self.advance_review(&entry.event);

@@ -4,6 +4,7 @@ pub mod animation;
 pub mod diff;
 pub mod expectation;
 pub mod facts;
+pub mod merge;
 pub mod problem;
 pub mod series;
 pub mod structure;

@@ -129,7 +129,11 @@ impl Repository {
             InProgress::Revert | InProgress::RevertSequence => "revert",
             _ => "rebase",
         };
-        let next = "finish or abort it in git. Two versions of a scene cannot be joined: keep one side's scene whole";
+        let next = advice![
+            "finish or abort it in git. If a scene is in conflict, ",
+            step("setup").operand("host", "git"),
+            " and then `git checkout --merge FILE` merge it, and name what still clashes; `git add` and `git commit` finish"
+        ];
         Err(Refusal::new(Code::Git, format!("git has a {work} in progress"), next))
     }
 

@@ -8,10 +8,7 @@ use model::{
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::{
-    Call, Done, Reply, pipeline::transaction::Transaction, project::pages, registry::Verb, reply, review,
-    verbs::editing::revert,
-};
+use crate::{Call, Done, Reply, pipeline::transaction::Transaction, project::pages, registry::Verb, reply, review};
 
 /// Declare a change: its outcome and its scope
 #[derive(Deserialize, JsonSchema)]
@@ -106,7 +103,7 @@ impl Verb for Abandon {
         let event = Event::Abandoned { change: change.number, kept };
         if revert && transaction.state.fingerprint() != Some(change.start.fingerprint) {
             let summary = format!("Abandon change {}, and undo its edits", change.number);
-            let receipt = revert::restore(&mut transaction, change.start_entry, Some(event))?;
+            let receipt = crate::verbs::history::undo::undo_change(&mut transaction, &change, event)?;
             return reply(Done { summary, commit: receipt.commit }, transaction.state.next().instruction);
         }
         if change.batches > 0 || pages::are_kept(&transaction.project) {

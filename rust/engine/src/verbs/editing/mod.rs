@@ -5,4 +5,3 @@ pub mod change;
 pub mod hand_edits;
 pub mod protect;
 pub mod python;
-pub mod revert;

@@ -237,7 +237,11 @@ impl Text for Evaluated {
     fn lines(&self) -> Vec<String> {
         let Self { ran, receipt, files, look } = self;
         let result = (!ran.result.is_null()).then(|| format!("result: {}", ran.result));
-        let changes = if receipt.commit.is_some() { receipt.lines() } else { vec!["no change to the scene".into()] };
+        let changes = if receipt.commit.is_some() {
+            receipt.lines()
+        } else {
+            [vec!["no change to the scene".into()], receipt.hand_lines()].concat()
+        };
         let written =
             (!files.is_empty()).then(|| format!("wrote {}", wording::list(files.iter().map(|file| file.display()))));
         let said = ran.stdout.lines().map(String::from).chain(result).chain(changes).chain(written);

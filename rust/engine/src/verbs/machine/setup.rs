@@ -30,6 +30,7 @@ pub enum Host {
     #[serde(alias = "kilo-code", alias = "kilocode")]
     Kilo,
     Blender,
+    Git,
 }
 
 #[derive(Clone, Debug, Default, Serialize)]
@@ -60,10 +61,10 @@ fn extension(call: &Call, own: &Path) -> Result<Reply<Installed>> {
     )
 }
 
-/// Add Blendgate to an agent host's configuration in this folder, or install the Blender extension
+/// Add Blendgate to an agent host's configuration, to Blender, or to git's merge and diff
 #[derive(Deserialize, JsonSchema)]
 pub struct Setup {
-    /// claude-code, codex, cursor, kilo or blender
+    /// claude-code, codex, cursor, kilo, blender or git
     #[schemars(extend("terminal" = "operand"))]
     host: String,
 }
@@ -76,7 +77,7 @@ impl Verb for Setup {
         let unknown = |_| {
             Refusal::invalid(
                 format!("{host:?} is no host that is known"),
-                "give claude-code, codex, cursor, kilo or blender",
+                "give claude-code, codex, cursor, kilo, blender or git",
             )
         };
         let host: Host = serde_json::from_value(host.to_lowercase().into()).map_err(unknown)?;
@@ -92,6 +93,13 @@ impl Verb for Setup {
         };
         match host {
             Host::Blender => return extension(call, &own),
+            Host::Git => {
+                let files = crate::verbs::history::git::install(call, &own.to_string_lossy())?;
+                return reply(
+                    Installed { files },
+                    "git merge, pull, rebase and diff now understand .blend files in this clone",
+                );
+            }
             Host::ClaudeCode => plan.claude_code(),
             Host::Codex => plan.codex(),
             Host::Cursor => plan.cursor(),

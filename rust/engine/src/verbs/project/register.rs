@@ -32,6 +32,8 @@ pub struct PolicyChoices {
     pub allow_scripts: Option<bool>,
     /// Let agents download files.
     pub allow_downloads: Option<bool>,
+    /// Whether edits by hand are committed as the user's before the next edit, or stop it.
+    pub hand_edits: Option<model::policy::HandEdits>,
 }
 
 /// Changes to `blendgate.toml`. What is left out stays.

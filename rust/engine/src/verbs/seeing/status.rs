@@ -171,7 +171,13 @@ impl Verb for ShowStatus {
         let Next { stage, instruction } = match &outside {
             Some(Outside { next, .. }) => Next {
                 stage: Stage::OutsideChange,
-                instruction: next.clone().unwrap_or_else(hand_edits::adopt_or_discard),
+                instruction: next.clone().unwrap_or_else(|| match state.policy().hand_edits.stops() {
+                    true => hand_edits::adopt_or_discard(),
+                    false => model::advice![
+                        "go on: the next edit commits that work as the user's. ",
+                        hand_edits::adopt_or_discard()
+                    ],
+                }),
             },
             None if writer.as_ref().is_some_and(|(_, writer)| writer.paused) => {
                 Next { stage: Stage::Paused, instruction: "wait: the artist has paused the agent".into() }
