@@ -15,7 +15,7 @@ def _new_object(obj, name, value):
     new = bpy.data.objects.new(name, mesh)
     new.parent = obj
     new.keyframe_insert("location", frame=3)
-    obj.users_collection[0].objects.link(new)
+    next(home for home in obj.users_collection if not home.name.startswith(("Ours", "Theirs"))).objects.link(new)
 
 
 def _new_collection(obj, name, value):
@@ -137,6 +137,14 @@ def _clash(a, b):
     (kind, obj), (other_kind, other) = a, b
     reaches = {EDITS[kind][2], EDITS[other_kind][2]}
     share = obj == other or (obj.data is not None and obj.data == other.data)
+    # No file says that an object was renamed. One that moved too, and has no data of its own, is taken for a new one.
+    if {kind, other_kind} & {"rename"} and obj == other and (obj.data is None or obj.data.users > 1):
+        return (
+            "move" in (kind, other_kind)
+            or "all" in reaches
+            or kind == other_kind
+            or not (obj.data or obj.instance_collection)
+        )
     if "all" in reaches:
         return share or obj.active_material == other.active_material is not None
     if "all data" in reaches:

@@ -1,3 +1,4 @@
+import gzip
 import os
 import re
 import shlex
@@ -42,12 +43,26 @@ def test_the_links_and_the_other_commands_of_a_page_exist(folder, page):
         )
 
 
-def test_a_project_of_format_1_opens_and_verifies(folder):
+@pytest.mark.parametrize("name", ["format-1", "format-1-scripts", "format-2"])
+def test_a_project_of_a_released_format_opens_verifies_and_goes_on(folder, name):
     project = folder()
-    project.git("clone", "-q", Path(__file__).with_name("format-1.bundle"), ".")
+    project.git("clone", "-q", Path(__file__).with_name(f"{name}.bundle"), ".")
     project.assert_sound()
-    assert project.ok("status")["stage"] == "complete"
+    released, status = project.head(), project.ok("status")
+    assert (status["stage"], status["outside"], status["round"]["verdict"]) == ("complete", None, "PASS")
+    for script in (project.root / ".blendgate/scripts").glob("*.py"):
+        assert project.ok("exec", script.stem[:12], "--yes")["result"] == 7
     project.reply("upgrade", "--yes")
     project.ok("begin", payload={"outcome": "More", "objects": ["More"]})
     project.apply(cube("More", [4, 0, 1]))
+    project.git("merge-base", "--is-ancestor", released, "HEAD")
     project.assert_sound()
+
+
+def test_a_plan_of_format_1_goes_on(folder):
+    here = folder()
+    (here.root / ".blendgate/local").mkdir(parents=True)
+    database = gzip.decompress(Path(__file__).with_name("format-1-plans.redb.gz").read_bytes())
+    (here.root / ".blendgate/local/plans.redb").write_bytes(database)
+    assert here.ok("plan", "step")["step"]["seq"] == 2
+    here.ok("plan", "submit", '{"seq": 2, "evidence": {"type": "exit_code", "value": 0}}')

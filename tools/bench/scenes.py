@@ -1,7 +1,10 @@
 """Editing and reading the baseline scenes."""
 
+import json
 import shutil
+import statistics
 import subprocess
+import sys
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -43,6 +46,49 @@ def apply(folder: Path) -> None:
     allowed = 2 * now.stat().st_size / 1e6 + 50
     row("Its peak memory; twice the file, plus 50 MB", peak_megabytes(folder, "diff", before, now), allowed, 1, "MB")
     _apply(folder / "dense", baselines.dense_scene, 0.5)
+
+
+def _python(folder: Path, build: Callable[[], None]) -> None:
+    """The two take turns, so that the machine's drift falls on both."""
+    build()
+    name, script = bpy.data.objects[0].name, folder.with_suffix(".py")
+    script.write_text(f"bpy.data.objects[{name!r}].location.x += 0.01")
+    with project(folder):
+        typed = partial(run, folder, "apply", payload={"operation": "transform", "name": name, "move_by": [0.01, 0, 0]})
+        code = partial(run, folder, "python", script, "--scope", json.dumps({"objects": [name]}))
+        code()
+        pairs = [(milliseconds(code, 1), milliseconds(typed, 1)) for _ in range(9)]
+        ours, theirs = (statistics.median(times) for times in zip(*pairs, strict=True))
+        row(f"A move in Python, {folder.name}; the same, typed", ours, theirs, 1.25)
+        if folder.name == "small":
+            script.write_text("len(bpy.data.objects)")
+            start = partial(subprocess.run, [sys.executable, "-c", "import bpy, os; os._exit(0)"], check=True)
+            row("Python that only reads, small; starting Blender", milliseconds(code, 9), milliseconds(start), 0.1)
+
+
+def python(folder: Path) -> None:
+    for name in ("small", "crowded", "dense"):
+        _python(folder / name, getattr(baselines, f"{name}_scene"))
+
+
+def merge(folder: Path) -> None:
+    baselines.crowded_scene()
+    files = [folder / f"{name}.blend" for name in ("base", "ours", "theirs")]
+    bpy.ops.wm.save_as_mainfile(filepath=str(files[0]), compress=False)
+    for number, file in enumerate(files[1:]):
+        bpy.ops.wm.open_mainfile(filepath=str(files[0]))
+        bpy.data.objects[number].location.z += 1
+        bpy.data.objects[9][f"mark {number}"] = 1
+        bpy.ops.mesh.primitive_monkey_add(location=(0, 0, number))
+        bpy.ops.wm.save_as_mainfile(filepath=str(file), compress=False)
+    words: list[str | Path] = ["merge", *files, "--output", folder / "merged.blend"]
+    row(
+        "`merge`, crowded; opening two",
+        milliseconds(lambda: run(folder, *words)),
+        2 * baselines.open_ms(files[0]),
+        0.25,
+    )
+    row("Its peak memory; one file", peak_megabytes(folder, *words), files[0].stat().st_size / 1e6, 4, "MB")
 
 
 def large(folder: Path) -> None:

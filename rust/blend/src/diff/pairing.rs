@@ -41,6 +41,16 @@ impl Pairing {
                 Some((user, content.digests[id as usize].hash))
             });
         }
+        // An object that was renamed and edited, and has no data of its own: the same thing in the very same pose.
+        pairing.join_by(sides, |pairing, side, id| {
+            let file = &sides[side].file;
+            let object = file.view(&file.blocks_of(id)[0]).filter(|view| view.type_name() == "Object")?;
+            let shown = ["data", "dup_group"].into_iter().find_map(|field| file.id_at(object.number(field)))?;
+            Some((
+                pairing.common(side, shown)?,
+                ["loc", "rot", "size"].map(|field| object.bytes_from(field, 12).to_vec()),
+            ))
+        });
         pairing
     }
 

@@ -49,6 +49,8 @@ impl State {
         let policy = self.policy();
         let edit = if policy.separate_roles {
             advice![step("ticket"), " for each batch, handed to a worker"]
+        } else if policy.allow_scripts {
+            advice![step("python"), " or ", step("apply")]
         } else {
             advice![step("apply")]
         };
