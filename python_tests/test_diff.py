@@ -56,6 +56,12 @@ def test_wording(before, tmp_path, edit, lines):
     assert texts(compare(before, save(tmp_path / "after.blend"))) == lines
 
 
+def test_a_scenes_camera_goes_by_its_own_name(tmp_path):
+    bpy.ops.wm.read_homefile(use_factory_startup=True)
+    before, bpy.context.scene.camera = save(tmp_path / "before.blend"), None
+    assert texts(compare(before, save(tmp_path / "after.blend"))) == ["Scene: camera Camera -> none"]
+
+
 def test_a_rename_is_followed_across_sessions_and_marks_nothing_that_refers_to_it(before, tmp_path):
     load(before)
     target = bpy.data.objects["Target"]

@@ -71,3 +71,16 @@ def test_a_look_never_replaces_sealed_evidence(project):
     picture = sealed(under_review(project))["pictures"][0]
     project.refused("forbidden", "look", "--size", "16", "--output", picture)
     project.assert_sound()
+
+
+def test_a_small_part_does_not_push_its_figure_out_of_the_picture():
+    import numpy as np
+
+    from blendgate.rendering.studio import subject_of
+
+    corners = {
+        "Robot": [[-1, -0.2, 0], [1, 0.2, 2]],
+        "Hat": [[-0.1, -0.1, 2], [0.1, 0.1, 2.2]],
+        "Floor": [[-9, -9, 0], [9, 9, 0]],
+    }
+    assert subject_of({name: np.array(box) for name, box in corners.items()}).keys() == {"Robot", "Hat"}

@@ -42,13 +42,9 @@ def sides(here, ours, theirs, prepare=lambda: None):
 
 
 def differences(here, expected):
-    """A modifier's number is drawn at random, and need only differ from the others' of its object."""
     changes = compare(settled(expected), settled(here.root / "merged.blend"))
     assert all(len({each.persistent_uid for each in obj.modifiers}) == len(obj.modifiers) for obj in bpy.data.objects)
-    numbers = [
-        each for each in changes if {f["field"].rpartition(".")[2] for f in each["fields"]} == {"persistent_uid"}
-    ]
-    return [change["text"] or change["name"] for change in changes if change not in numbers]
+    return [change["text"] or change["name"] for change in changes]
 
 
 def assert_random_edits_merge(here, seeds):
@@ -158,6 +154,14 @@ def test_two_new_objects_of_one_name_are_both_kept(folder):
     assert {"block": "object:Suzanne", "to": "Suzanne.001"} in here.ok("merge", *FILES)["renamed"]
     load(here.root / "merged.blend")
     assert [(obj.location.x, obj.data.users) for obj in bpy.data.objects if "Suzanne" in obj.name] == [(0, 1), (3, 1)]
+
+
+@pytest.mark.parametrize("index", [-1, 0])
+def test_the_first_keys_of_both_sides_go_into_one_action(folder, index):
+    here, edits = folder(), [lambda path=path: cube().keyframe_insert(path, index=index, frame=2) for path in ("location", "scale")]
+    sides(here, *edits)
+    here.ok("merge", *FILES)
+    assert differences(here, edited(here, "both.blend", *edits)) == []
 
 
 def test_merging_a_file_with_itself_changes_nothing(folder):

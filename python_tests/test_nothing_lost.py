@@ -46,8 +46,7 @@ def test_a_palette_and_a_bake_are_content(adopt):
     project = adopt(bake_cloth)
     for edit, name in ((add_palette, "Autumn"), (bake, "Cube")):
         project.edit_by_hand(edit)
-        assert name in project.rejects("outside-change", cube("New"))["message"]
-        project.ok("adopt")
+        assert name in [change["name"] for change in project.apply(MOVE)["by_hand"]]
 
 
 def test_outputs_stay_within_the_scope_and_pass_the_validators(scripted):

@@ -4,6 +4,7 @@ import json
 import signal
 import subprocess
 import sys
+from contextlib import suppress
 
 import bpy
 import pytest
@@ -241,7 +242,9 @@ def test_describe_takes_every_data_block_of_a_real_file(folder, corpus_blend):
     from blendgate.inspection.describing import describe
     from blendgate.scene import blocks
 
-    load(corpus_blend)
+    # Blender reports what it had to mend as an error, and opens the file all the same.
+    with suppress(RuntimeError):
+        load(corpus_blend)
     for name, members in blocks.collections():
         for block in members[:3] if name not in ("screens", "window_managers", "workspaces") else ():
             assert json.loads(json.dumps(describe(block), allow_nan=False))["name"] == block.name

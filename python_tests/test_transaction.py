@@ -111,6 +111,7 @@ def test_abandon_keeps_the_batches_unless_told_to_undo_them(staged):
 
 
 def test_an_outside_change_stops_the_next_apply_until_it_is_adopted(staged):
+    staged.ok("register", "--hand-edits", "stop", "--yes")
     staged.edit_by_hand(nudge_box)
     reply = staged.rejects("outside-change", move("Floor"))
     assert texts(reply["details"]["changes"]) == ["Box moved: z 0.5 -> 0.85"]

@@ -27,6 +27,7 @@ def window(folder, tmp_path):
 
 @needs_executable
 def test_undo_edit_mode_rollback_and_quitting(window):
+    window.project.ok("register", "--hand-edits", "stop", "--yes")
     project = window.project
     project.apply(*STAGE)
     window.open()
@@ -199,6 +200,7 @@ def test_adopting_discarding_and_reverting_from_the_panel(window):
 
 @needs_executable
 def test_an_edit_that_no_handler_sees_is_shown_and_outlives_a_lost_file(window):
+    window.project.ok("register", "--hand-edits", "stop", "--yes")
     project = window.project
     project.apply(*STAGE)
     window.open().ask("setattr(bpy.context.scene.render, 'resolution_x', 99)")
@@ -314,3 +316,17 @@ def test_installing_keeps_the_users_preferences(folder, tmp_path):
     in_blender("bpy.context.preferences.filepaths.text_editor = 'my-own-editor'; bpy.ops.wm.save_userpref()")
     here.ok("setup", "blender")
     assert b"my-own-editor" in (tmp_path / "user/config/userpref.blend").read_bytes()
+
+
+@needs_executable
+def test_the_artists_unsaved_edit_is_committed_as_theirs_before_python_and_undo(window):
+    project = window.project
+    project.apply(*STAGE)
+    window.open()
+    entry = project.apply(cube("Crate", [0, 4, 1]))["entry"]
+    window.ask("setattr(bpy.data.objects['Box'].location, 'x', 2)")
+    assert [change["name"] for change in project.python("bpy.ops.mesh.primitive_monkey_add()")["by_hand"]] == ["Box"]
+    project.ok("undo", entry)
+    held = "[bpy.data.objects['Box'].location.x, 'Suzanne' in bpy.data.objects, 'Crate' in bpy.data.objects]"
+    assert window.ask(held) == [2, True, False]
+    project.assert_sound()

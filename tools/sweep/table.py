@@ -123,7 +123,8 @@ def _names_the_same_item(shape: str, path: str) -> bool:
         ".attributes[]"
     )
     is_shortcut = shape.startswith("mat[") or (shape.count("[]") > path.count("[]") and "puts[]" in shape)
-    return not is_whole_array and not is_shortcut
+    is_side_effect = shape.isidentifier() and "[]" in path
+    return not (is_whole_array or is_shortcut or is_side_effect)
 
 
 def lines(trials: Iterable[dict[str, Any]]) -> list[str]:
@@ -131,6 +132,10 @@ def lines(trials: Iterable[dict[str, Any]]) -> list[str]:
     for trial in trials:
         for place, path, row in _rows(trial):
             path = _STRIPS.sub("sequence_editor.strips_all[]", path)
+            if "[]" not in place[0]:
+                path = path.replace(
+                    "modifiers[].settings.", "collision." if place[0].startswith("pd.") else "soft_body."
+                )
             if not _names_the_same_item(place[0], path):
                 continue
             known = table.setdefault(place, {}).setdefault(path, row)

@@ -197,7 +197,12 @@ class Session:
 
         self._interpreter = self._interpreter or Interpreter(self.survey.forget)
         self._begin_edit()
-        return self._interpreter.run(self._caller, **request)
+        ran = self._interpreter.run(self._caller, **request)
+        if os.listdir(request["output_dir"]):
+            # Its files are checked where they lie, as they reach their place only with the commit.
+            self._scan()
+            uses.follow(request["output_dir"], request["delivered_to"])
+        return ran
 
     def save(self, to: str) -> dict[str, Any]:
         files.pack_painted(except_for=set())

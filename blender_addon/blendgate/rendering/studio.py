@@ -112,6 +112,9 @@ def subject_of(boxes: dict[Any, Any]) -> dict[Any, Any]:
     low, high = lows[core].min(axis=0), highs[core].max(axis=0)
     reach = (high - low).max() * (1 if len(sizes) > 8 else 2)
     near = ((lows >= low - reach) & (highs <= high + reach)).all(axis=1)
+    if len(sizes) <= 8:
+        # Among few objects, a large one that is not flat is the subject itself, such as a figure beside its hat.
+        near |= ((highs - lows).min(axis=1) > sizes / 20) & (sizes < 10 * reach)
     return {obj: box for (obj, box), is_near in zip(boxes.items(), near, strict=True) if is_near}
 
 

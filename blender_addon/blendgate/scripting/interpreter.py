@@ -20,7 +20,7 @@ import mathutils
 from .. import _core
 from ..errors import Refusal
 from ..inspection.values import plain
-from ..scene import blocks, files, uses
+from ..scene import blocks, files
 from . import mistakes, restraints, running, touches
 from .context import Context
 from .references import References
@@ -101,7 +101,6 @@ class Interpreter:
                 followed.settle()
             self.touches, self.lines = None, followed.lines()
             _keep_unused(newest, notes)
-            uses.follow(output_dir, delivered_to)
             bpy.context.view_layer.update()
         except BaseException as error:
             refusal = _refusal_of(error, name, seconds, "OUTPUT" if context is None else "ctx.output_dir")

@@ -1,14 +1,15 @@
 //! Commands that are no verbs: servers, hooks and tools of the build.
 
-use engine::verbs::history::git;
 use std::{ffi::OsString, net::SocketAddr, path::PathBuf};
 
-use engine::verbs::{plans::hook, seeing::capabilities};
+use engine::verbs::{history::git, machine::capabilities, plans::hook};
 use model::{Refusal, Result};
 use plans::shell::Ruling;
 use serde_json::json;
 
-use crate::console::{self, Console};
+use crate::console::{
+    Console, {self},
+};
 
 #[derive(clap::Subcommand)]
 pub enum Program {

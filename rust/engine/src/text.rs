@@ -132,7 +132,9 @@ pub fn grouped_problems(all: &[Problem]) -> Vec<String> {
         let named = names(group.iter().map(|problem| problem.object.as_str()).collect::<BTreeSet<_>>());
         let others = names(group.iter().filter_map(|problem| problem.other.as_deref()).collect::<BTreeSet<_>>());
         match first.code {
-            _ if group.len() <= 2 && first.severity > Severity::Note => group.into_iter().map(problem).collect(),
+            _ if group.len() <= if first.severity > Severity::Note { 2 } else { 1 } => {
+                group.into_iter().map(problem).collect()
+            }
             Flaw::Intersection => vec![format!("{head}: {named} run into {others}")],
             _ if first.severity == Severity::Note => vec![format!("{head}: {named}")],
             _ => vec![format!("{head}: {named}; as in: {}", first.message)],

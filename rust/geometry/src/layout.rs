@@ -11,8 +11,7 @@ use rustc_hash::FxHashMap;
 use serde::Deserialize;
 
 use crate::{
-    contact::Contact,
-    frame::Frustum,
+    checks::{contact::Contact, frame::Frustum},
     part::{Part, gap},
     space::Related,
 };
@@ -20,7 +19,7 @@ use crate::{
 /// Surfaces this close, in metres, touch.
 pub const CONTACT_METRES: f32 = 0.002;
 
-/// An object, with all that it instances.
+/// Any object of the scene, also a light or a hidden one. Its surfaces, if it has any, include all that it instances.
 #[derive(Clone, Debug, Default)]
 pub struct Body {
     pub name: String,

@@ -11,7 +11,9 @@ use parry3d::{
 
 use crate::{
     shape::Shape,
-    triangle::{self, Corners},
+    triangle::{
+        Corners, {self},
+    },
 };
 
 /// With more vertices, a shape's box stands in for them where an estimate will do.

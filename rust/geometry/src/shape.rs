@@ -11,7 +11,7 @@ use parry3d::{
 };
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
-use crate::{Mesh, deep};
+use crate::{Mesh, mesh::deep};
 
 pub struct Shape {
     pub points: Vec<Vec3>,

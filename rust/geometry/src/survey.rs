@@ -9,10 +9,11 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::{
     Body, Layout, Mesh, Placement, Setting,
-    contact::Contact,
-    frame::Frustum,
+    checks::{contact::Contact, frame::Frustum},
     part::{Part, tree_of},
-    shape::{self, Shape},
+    shape::{
+        Shape, {self},
+    },
 };
 
 /// A body of more parts is a scatter, which may well sink into what it covers.

@@ -114,7 +114,8 @@ pub fn rule(structure: &str, field: &str, type_name: &str) -> Rule {
             | "obmat" | "imat" | "imat_ren" | "recalc" | "pc_ids" | "lay") => Skip,
         ("LightProbeObjectCache", "shared" | "dirty") => Skip,
         ("ModifierData", "flag") => Bits(1 << 4),
-        ("ModifierData", "error") => Skip,
+        // The number is drawn at random, and again whenever a library override is opened.
+        ("ModifierData", "error" | "persistent_uid") => Skip,
         ("ModifierData", "mode") => all_but(1 << 4),
         ("NodesModifierData", "bakes_num" | "panels_num") => Skip,
         ("NodesModifierBake", "bake_size") => Skip,

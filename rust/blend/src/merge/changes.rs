@@ -15,7 +15,7 @@ pub fn overlap(a: &str, b: &str) -> bool {
 
 /// What follows from the items of a list, and is set anew when the list is merged.
 pub fn is_bookkeeping(path: &str) -> bool {
-    ["totcol", "matbits", "persistent_uid", "uid", "fcurve_range_start", "fcurve_range_length"]
+    ["totcol", "matbits", "uid", "fcurve_range_start", "fcurve_range_length"]
         .contains(&path.rsplit('.').next().unwrap_or_default())
 }
 

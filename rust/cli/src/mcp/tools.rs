@@ -1,6 +1,8 @@
 //! The registry's verbs as tools: the list that a client sees, the verb that a call means, and a step in a tool's words.
 
-use engine::registry::{self, Hints, Registered};
+use engine::registry::{
+    Hints, Registered, {self},
+};
 use model::{Advice, Refusal, Result, advice::NextStep, input, role::Role, wording};
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -13,7 +15,7 @@ const TOOLS: [(&str, bool, &str); 13] = [
     (
         "python",
         false,
-        "Run ordinary bpy Python on the scene; do all modelling and reading here. Returns what it prints, its last expression, what changed, and new problems (floating, intersecting). A change is saved and committed; an error undoes the whole call. Variables and functions last between calls; bpy, bmesh, math and Vector are imported. look: true adds the picture. New data and your own need no scope. To change what a person made, name it: scope {objects, collections, scenes, data: [\"material:Wood\"]}; * is allowed.",
+        "Run ordinary bpy Python on the scene; do all modelling and reading here. Returns what it prints, its last expression, what changed, and new problems (floating, intersecting). A change is saved and committed; an error undoes the whole call. Variables and functions last between calls; bpy, bmesh, math and Vector are imported. look: true adds the picture, and view {views: [camera, iso, front, left, top], frame, size, objects} chooses it, so no other call is needed to see the result. New data and your own need no scope. To change what a person made, name it: scope {objects, collections, scenes, data: [\"material:Wood\"]}; * is allowed.",
     ),
     ("look", true, "A quick picture. mark colours changed and faulty objects."),
     (

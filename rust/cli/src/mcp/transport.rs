@@ -1,7 +1,9 @@
 //! JSON-RPC, a line at a time. A line that is too long or is not JSON gets an error, and the next is read.
 
 use std::{
-    io::{self, BufRead, Read, Write},
+    io::{
+        BufRead, Read, Write, {self},
+    },
     sync::Arc,
 };
 

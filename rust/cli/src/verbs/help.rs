@@ -3,7 +3,9 @@
 use std::fmt::Write;
 
 use clap::Command;
-use engine::registry::{self, Registered};
+use engine::registry::{
+    Registered, {self},
+};
 use model::{role::Role, wording};
 
 const PROGRAMS: &str = "Servers and hooks";

@@ -6,14 +6,18 @@ mod interview;
 
 use clap::{ArgMatches, Command};
 use engine::{
-    registry::{self, Form},
+    registry::{
+        Form, {self},
+    },
     text::Text,
     verbs::seeing::log,
 };
 pub use help::{reference_page, with_grouped_help};
 use model::{Refusal, Result, input, role::Consent};
 
-use crate::console::{self, Console};
+use crate::console::{
+    Console, {self},
+};
 
 /// With `words`, only the verbs that one of them names.
 pub fn add_to(mut root: Command, words: Option<&[String]>) -> Command {

@@ -12,7 +12,9 @@ use model::{Refusal, Result};
 use serde::{Deserialize, Serialize};
 use store::disk::At;
 
-use super::find::{self, Install};
+use super::find::{
+    Install, {self},
+};
 
 const ACCESS_VARIABLE: &str = "BLENDGATE_ACCESS";
 /// All of the user's environment that a confined script gets.

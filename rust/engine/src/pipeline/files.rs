@@ -16,7 +16,11 @@ use store::{
 
 use crate::{
     Call,
-    pipeline::{licences, licences::Withheld, receipt::Receipt, transaction::Transaction, validators},
+    pipeline::{
+        checks::{licences, licences::Withheld, validators},
+        receipt::Receipt,
+        transaction::Transaction,
+    },
     project::paths,
 };
 

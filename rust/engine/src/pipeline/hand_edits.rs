@@ -1,19 +1,21 @@
 //! Edits that no ticket made, in the scene file or in the artist's window: finding them, and taking them in.
 
-use model::{
-    Effect,
-    merge::{self, Clash, Conflict},
-};
 use std::path::PathBuf;
 
 use link::{BlenderKind, Request, Source, message::Snapshot};
-use model::{Advice, Code, Difference, Event, Refusal, Result, advice, diff, step};
+use model::{
+    Advice, Code, Difference, Effect, Event, Refusal, Result, advice, diff,
+    merge::{
+        Clash, Conflict, {self},
+    },
+    step,
+};
 use store::{Project, Repository, threads};
 
 use crate::{
     Call, blender,
     blender::Blender,
-    pipeline::{receipt::Receipt, scene_file, transaction::Transaction},
+    pipeline::{receipt::Receipt, scene::scene_file, transaction::Transaction},
     project::{
         scene,
         scene::{OnDisk, Saved},

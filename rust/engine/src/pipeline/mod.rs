@@ -4,24 +4,17 @@
 //!
 //! A verb supplies the candidate and nothing else. It cannot skip a check, because it does not call them.
 
-pub mod editing;
+mod checks;
 pub mod files;
-mod gate;
 pub mod hand_edits;
-pub mod held;
-mod licences;
-pub mod merged;
 pub mod receipt;
 pub mod resend;
 pub mod scene;
-pub mod scene_file;
 pub mod transaction;
-mod validators;
 
-use model::{Difference, Event, diff};
 use std::path::PathBuf;
 
-use model::{Code, Hash, Refusal, Result, Scope, advice, file::Validation, step};
+use model::{Code, Difference, Event, Hash, Refusal, Result, Scope, advice, diff, file::Validation, step};
 use serde::{Serialize, de::DeserializeOwned};
 
 use crate::pipeline::{
@@ -89,8 +82,10 @@ pub fn edit<'a, T: Serialize + DeserializeOwned>(
         if let Some(edit) =
             scene.take_if(|scene| may_merge && scene.is_from_worker() && hand_edits::have_arrived(transaction, &found))
         {
-            let (apart, scope) =
-                (merged::Apart::of(transaction, edit)?, transaction.state.open_change()?.declaration.scope.clone());
+            let (apart, scope) = (
+                self::scene::merged::Apart::of(transaction, edit)?,
+                transaction.state.open_change()?.declaration.scope.clone(),
+            );
             transaction.forget();
             found = hand_edits::take_in(transaction)?.on_disk;
             (ticket, by_hand) = (ticket_for(transaction, &authority)?, hand_edits::unseen(transaction)?);

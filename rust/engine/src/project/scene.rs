@@ -1,11 +1,14 @@
 //! Scene files: what they hold, and whether the one on disk is still the one that was accepted.
 
-use model::merge::{Choices, Conflict};
 use std::{path::Path, sync::Arc};
 
 use blend::Content;
 use link::{Request, Source};
-use model::{Code, Difference, Hash, ProjectPath, Refusal, Result, SceneId, Series, State, advice, step};
+use model::{
+    Code, Difference, Hash, ProjectPath, Refusal, Result, SceneId, Series, State, advice,
+    merge::{Choices, Conflict},
+    step,
+};
 use store::{Project, Repository, disk, disk::At};
 
 use crate::{Call, blender::Blender};

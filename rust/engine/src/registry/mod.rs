@@ -65,7 +65,7 @@ pub static GROUPS: &[(&str, &[Registered])] = &[
         verb::<seeing::describe::Describe>("describe", &[Observe]).tool("inspect", "describe"),
         verb::<seeing::check::Check>("check", &[Observe]).tool("inspect", "check"),
         verb::<seeing::diff::Compare>("diff", &[Observe]).tool("inspect", "diff"),
-        verb::<seeing::capabilities::ListCapabilities>("capabilities", &[Observe]).tool("capabilities", ""),
+        verb::<machine::capabilities::ListCapabilities>("capabilities", &[Observe]).tool("capabilities", ""),
     ]),
     ("Scope and edits by hand", &[
         verb::<editing::protect::Protect>("protect", &[Direct]).tool("change", "protect"),

@@ -15,7 +15,7 @@ const LONGEST_INSERT: usize = 0x7f;
 
 /// Bytes at `at` in the new file that are at `from` in the old one.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Run {
+pub struct Span {
     at: usize,
     from: usize,
     length: usize,
@@ -29,7 +29,7 @@ fn pieces(bytes: &[u8]) -> impl Iterator<Item = Range<usize>> {
     })
 }
 
-fn push(runs: &mut Vec<Run>, run: Run) {
+fn push(runs: &mut Vec<Span>, run: Span) {
     match runs.last_mut() {
         Some(last) if last.at + last.length == run.at && last.from + last.length == run.from => {
             last.length += run.length
@@ -39,7 +39,7 @@ fn push(runs: &mut Vec<Run>, run: Run) {
 }
 
 /// Every run is compared byte for byte, so the result is right whatever the files hold.
-pub fn runs(old: &[u8], new: &[u8]) -> Vec<Run> {
+pub fn runs(old: &[u8], new: &[u8]) -> Vec<Span> {
     let sample = |piece: &[u8]| xxh3_64(&piece[..piece.len().min(512)]) ^ piece.len() as u64;
     let mut known = FxHashMap::default();
     pieces(old).for_each(|piece| _ = known.entry(sample(&old[piece.clone()])).or_insert(piece.start));
@@ -50,7 +50,7 @@ pub fn runs(old: &[u8], new: &[u8]) -> Vec<Run> {
         let in_step = at.checked_add_signed(shift).filter(holds);
         if let Some(from) = in_step.or_else(|| known.get(&sample(bytes)).copied().filter(holds)) {
             shift = from as isize - at as isize;
-            push(&mut runs, Run { at, from, length: bytes.len() });
+            push(&mut runs, Span { at, from, length: bytes.len() });
         }
     }
     runs.retain(|run| run.length >= SHORTEST_COPY);
@@ -58,7 +58,7 @@ pub fn runs(old: &[u8], new: &[u8]) -> Vec<Run> {
 }
 
 /// From the runs of C in B, and of B in A, those of C in A.
-pub fn compose(later: &[Run], earlier: &[Run]) -> Vec<Run> {
+pub fn compose(later: &[Span], earlier: &[Span]) -> Vec<Span> {
     let mut runs = Vec::new();
     for run in later {
         let first = earlier.partition_point(|old| old.at + old.length <= run.from);
@@ -66,7 +66,7 @@ pub fn compose(later: &[Run], earlier: &[Run]) -> Vec<Run> {
             let (start, end) = (old.at.max(run.from), (old.at + old.length).min(run.from + run.length));
             push(
                 &mut runs,
-                Run { at: run.at + start - run.from, from: old.from + start - old.at, length: end - start },
+                Span { at: run.at + start - run.from, from: old.from + start - old.at, length: end - start },
             );
         }
     }
@@ -74,11 +74,11 @@ pub fn compose(later: &[Run], earlier: &[Run]) -> Vec<Run> {
 }
 
 /// About the size of the encoded delta.
-pub fn cost(runs: &[Run], new_length: usize) -> usize {
+pub fn cost(runs: &[Span], new_length: usize) -> usize {
     new_length - runs.iter().map(|run| run.length).sum::<usize>() + runs.len() * 8
 }
 
-pub fn encode(runs: &[Run], old_length: usize, new: &[u8]) -> Vec<u8> {
+pub fn encode(runs: &[Span], old_length: usize, new: &[u8]) -> Vec<u8> {
     let mut delta = Vec::with_capacity(cost(runs, new.len()) + 64);
     for mut size in [old_length, new.len()] {
         while size >= 0x80 {
@@ -88,7 +88,7 @@ pub fn encode(runs: &[Run], old_length: usize, new: &[u8]) -> Vec<u8> {
         delta.push(size as u8);
     }
     let mut done = 0;
-    for run in runs.iter().chain([&Run { at: new.len(), from: 0, length: 0 }]) {
+    for run in runs.iter().chain([&Span { at: new.len(), from: 0, length: 0 }]) {
         for literal in new[done..run.at].chunks(LONGEST_INSERT) {
             delta.push(literal.len() as u8);
             delta.extend(literal);
@@ -146,14 +146,14 @@ pub fn apply(base: &[u8], delta: &[u8]) -> Option<Vec<u8>> {
 }
 
 /// Whether a delta gives `new` back, though its base is not at hand: `known` are the runs of `old` in that base.
-pub fn gives_back(delta: &[u8], base_length: usize, known: &[Run], old: &[u8], new: &[u8]) -> bool {
+pub fn gives_back(delta: &[u8], base_length: usize, known: &[Span], old: &[u8], new: &[u8]) -> bool {
     let Some((lengths, steps)) = decode(delta) else { return false };
     let mut by_place = known.to_vec();
     by_place.sort_unstable_by_key(|run| run.from);
     // Runs may overlap in the base. Of those that have begun at any place, this is the one that reaches furthest.
-    let reach = |run: &Run| run.from + run.length;
+    let reach = |run: &Span| run.from + run.length;
     let furthest: Vec<_> = (by_place.iter())
-        .scan(None::<Run>, |best, run| {
+        .scan(None::<Span>, |best, run| {
             Some(*best.insert(best.filter(|best| reach(best) >= reach(run)).unwrap_or(*run)))
         })
         .collect();
@@ -181,6 +181,6 @@ pub fn gives_back(delta: &[u8], base_length: usize, known: &[Run], old: &[u8], n
 }
 
 /// The runs of a file in itself.
-pub fn whole(length: usize) -> Vec<Run> {
-    vec![Run { at: 0, from: 0, length }]
+pub fn whole(length: usize) -> Vec<Span> {
+    vec![Span { at: 0, from: 0, length }]
 }

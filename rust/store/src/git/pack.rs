@@ -20,7 +20,7 @@ use xxhash_rust::xxh3::xxh3_128;
 
 use super::{
     OrGit, Repository,
-    delta::{self, Run},
+    delta::{self, Span},
 };
 use crate::disk::{self, At};
 
@@ -65,7 +65,7 @@ struct Stored {
 struct Base {
     entry: usize,
     length: usize,
-    runs: Vec<Run>,
+    runs: Vec<Span>,
 }
 
 /// A blob that is written, and that git will see once it is published.
@@ -316,7 +316,7 @@ impl Chain {
 
     /// Chooses the next entry's base. While it costs little, that is the tip's own base, to keep the chain shallow.
     /// Gives the runs of the tip in that base too.
-    fn extended(mut self, runs: Vec<Run>, old_length: usize, new_length: usize) -> (Self, Vec<Run>) {
+    fn extended(mut self, runs: Vec<Span>, old_length: usize, new_length: usize) -> (Self, Vec<Span>) {
         let on_older =
             self.base.take().map(|base| (Base { runs: delta::compose(&runs, &base.runs), ..base }, base.runs));
         let affordable = delta::cost(&runs, new_length) + new_length / 200;

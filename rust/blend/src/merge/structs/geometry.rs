@@ -2,13 +2,15 @@
 
 use model::merge::Side;
 
-use crate::content::{
-    outline::{joined, named_item},
-    plan::Step,
-};
-use crate::merge::{
-    parts::{Layouts, Link, Part},
-    structs::{Inseparable, Merger, Parts, is_count},
+use crate::{
+    content::{
+        outline::{joined, named_item},
+        plan::Step,
+    },
+    merge::{
+        parts::{Layouts, Link, Part},
+        structs::{Inseparable, Merger, Parts, is_count},
+    },
 };
 
 const TOPOLOGY: [&str; 3] = [".edge_verts", ".corner_vert", ".corner_edge"];

@@ -3,10 +3,12 @@
 use model::merge::Side;
 use rustc_hash::FxHashMap;
 
-use crate::content::{outline::joined, plan::Step};
-use crate::merge::{
-    parts::{Key, Layouts, Link, Part},
-    structs::{Inseparable, Merger, Parts},
+use crate::{
+    content::{outline::joined, plan::Step},
+    merge::{
+        parts::{Key, Layouts, Link, Part},
+        structs::{Inseparable, Merger, Parts},
+    },
 };
 
 const MULTI_INPUT: u64 = 1 << 11;

@@ -7,17 +7,17 @@ mod sequences;
 use model::merge::Side;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::merge::{
-    Identity,
-    changes::{Changes, is_bookkeeping},
-    parts::{Key, Layouts, Link, Part},
-};
 use crate::{
     content::{
         outline::joined,
         plan::{Number, Step, Target, What},
     },
     format::container::little_endian,
+    merge::{
+        Identity,
+        changes::{Changes, is_bookkeeping},
+        parts::{Key, Layouts, Link, Part},
+    },
     names,
 };
 
@@ -162,13 +162,17 @@ impl<'a> Merger<'_> {
         let (pointers, values): (Vec<_>, Vec<_>) =
             steps.into_iter().partition(|step| matches!(step.what, What::List | What::Pointer(_)));
         let (mut counts, mut arrays) = (FxHashMap::default(), Vec::new());
-        for step in pointers {
+        // A count that is named after its array, as `fcurve_array_num` is, counts no other.
+        let is_anothers = |count: &Step, own: &Step| {
+            count.name.strip_suffix("_num").is_some_and(|array| array != own.name && pointers.iter().any(|step| step.name == array))
+        };
+        for step in pointers.iter().copied() {
             let (links, path) = (parts.map(|part| part.links.get(&step.offset)), self.path_of(parts, step));
             let lengths = links.map(|link| self.length(step, link));
             let holds_length = |count: &&&Step| {
                 is_count(count) && parts.all().map(|part| little_endian(part.field(count)) as usize).eq(lengths.all())
             };
-            let counted: Vec<_> = values.iter().filter(|_| lengths.differ()).filter(holds_length).collect();
+            let counted: Vec<_> = values.iter().filter(holds_length).filter(|count| !is_anothers(count, step)).collect();
             let is_uncounted = lengths.differ() && counted.is_empty();
             let link = match (self.link(step, path.as_deref(), links), &path) {
                 (Some(link), _) => link,
@@ -177,7 +181,9 @@ impl<'a> Merger<'_> {
                 }
                 (None, path) => links.of(path.as_ref().map_or(Side::Ours, |path| self.clash(path))).cloned(),
             };
-            for count in counted {
+            // Lists of one length on all sides may have another once they are merged.
+            let is_resized = lengths.differ() || self.length(step, link.as_ref()) != lengths.ours;
+            for count in counted.into_iter().filter(|_| is_resized) {
                 if counts
                     .insert(count.offset, self.length(step, link.as_ref()))
                     .is_some_and(|other| other != self.length(step, link.as_ref()))

@@ -11,7 +11,7 @@ use store::{disk, threads};
 
 use crate::{
     Call, Reply,
-    pipeline::{hand_edits, hand_edits::Window, receipt::Receipt, scene_file, transaction::Transaction},
+    pipeline::{hand_edits, hand_edits::Window, receipt::Receipt, scene::scene_file, transaction::Transaction},
     project::{
         scene,
         scene::{OnDisk, Saved},

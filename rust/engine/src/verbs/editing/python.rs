@@ -16,7 +16,11 @@ use crate::{
     blender::{job, sandbox},
     pipeline,
     pipeline::{
-        Authority, Candidate, Outcome, hand_edits::Current, held::Held, receipt::Receipt, resend::Key, scene::NewScene,
+        Authority, Candidate, Outcome,
+        hand_edits::Current,
+        receipt::Receipt,
+        resend::Key,
+        scene::{NewScene, held::Held},
         transaction::Transaction,
     },
     registry::Verb,
@@ -24,7 +28,7 @@ use crate::{
     text::Text,
     verbs::{
         jobs::{outputs::Outputs, scripts, scripts::SceneScript},
-        seeing::look::{Look, Looked},
+        seeing::look::{Look, Looked, View},
     },
 };
 
@@ -50,6 +54,9 @@ pub struct Python {
     /// Also give a picture of the result
     #[serde(default)]
     look: bool,
+    /// How to take that picture, as JSON with the arguments of look: {"views": ["front"], "frame": 12, "size": 900}
+    #[schemars(extend("terminal" = "json"))]
+    view: Option<Framing>,
     /// Accept a result that was refused for its scope, without running it again
     held: Option<String>,
     /// What it is for. It becomes the commit's subject; by default the code's first comment
@@ -60,6 +67,16 @@ pub struct Python {
     key: Option<String>,
     /// The token of a ticket that was issued for this code
     ticket: Option<String>,
+}
+
+#[derive(Clone, Default, Deserialize, JsonSchema)]
+#[serde(default)]
+struct Framing {
+    views: Vec<View>,
+    objects: Vec<String>,
+    #[schemars(range(min = 16, max = 4096))]
+    size: Option<u32>,
+    frame: Option<i32>,
 }
 
 #[derive(Serialize)]
@@ -214,7 +231,12 @@ impl Verb for Python {
             next = Advice::default();
         }
         drop(transaction);
-        let looked = (self.look && call.role.may(Act::Observe)).then(|| Look::default().run(call)).transpose();
+        let looked = ((self.look || self.view.is_some()) && call.role.may(Act::Observe))
+            .then(|| {
+                let Framing { views, objects, size, frame } = self.view.unwrap_or_default();
+                Look { views, objects, size, frame, ..Look::default() }.run(call)
+            })
+            .transpose();
         let look = looked.unwrap_or_else(|refusal| {
             ran.notes.push(format!("no picture could be made: {}", refusal.message));
             None

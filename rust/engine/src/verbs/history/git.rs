@@ -8,15 +8,21 @@ use std::{
 
 use model::{
     Code, Refusal, Result,
-    merge::{self, Choices, Side},
+    merge::{
+        Choices, Side, {self},
+    },
 };
-use store::disk::{self, At};
+use store::disk::{
+    At, {self},
+};
 
 use crate::{
     Call,
     project::{
         pages,
-        scene::{self, Saved},
+        scene::{
+            Saved, {self},
+        },
     },
 };
 

@@ -5,7 +5,9 @@ use std::path::{Path, PathBuf};
 use link::message::{Edited, Inspection};
 use model::{
     BlockName, Difference, Event, Hash, ProjectPath, Result, Scope,
-    merge::{self, Choices, Conflict, Side},
+    merge::{
+        Choices, Conflict, Side, {self},
+    },
     role::Role,
     wording,
 };
@@ -18,21 +20,28 @@ use store::{Project, disk, open};
 use crate::{
     Call, Reply,
     pipeline::{
-        self, Authority, Candidate,
+        Authority, Candidate,
         files::{NewContent, NewFile, Output},
         hand_edits::Current,
-        merged::{Merge, Purpose},
-        scene::NewScene,
+        scene::{
+            NewScene,
+            merged::{Merge, Purpose},
+        },
         transaction::Transaction,
+        {self},
     },
     project::{
         paths,
-        scene::{self, Saved},
+        scene::{
+            Saved, {self},
+        },
         state_of,
     },
     registry::Verb,
     reply,
-    text::{self, Text, committed, indented},
+    text::{
+        Text, committed, indented, {self},
+    },
 };
 
 /// Merge two versions of a .blend that began from one base

@@ -4,7 +4,9 @@ use model::{
     Entry, Event, Refusal, Result, SceneId, advice,
     change::Change,
     diff,
-    merge::{self, Choices, Conflict},
+    merge::{
+        Choices, Conflict, {self},
+    },
     step, wording,
 };
 use schemars::JsonSchema;
@@ -15,14 +17,21 @@ use super::revert;
 use crate::{
     Call, Reply,
     pipeline::{
-        self, Authority, Candidate,
-        hand_edits::{self, Current},
-        merged::{Merge, Purpose},
+        Authority, Candidate,
+        hand_edits::{
+            Current, {self},
+        },
         receipt::Receipt,
-        scene::NewScene,
+        scene::{
+            NewScene,
+            merged::{Merge, Purpose},
+        },
         transaction::Transaction,
+        {self},
     },
-    project::scene::{self, Saved},
+    project::scene::{
+        Saved, {self},
+    },
     registry::Verb,
     reply,
 };

@@ -15,8 +15,8 @@ use crate::{
     assets::source,
     blender::{Blender, job, sandbox},
     pipeline::{
-        editing::Editing,
         hand_edits::Current,
+        scene::editing::Editing,
         transaction::{SCRIPTS_FOLDER, Transaction},
     },
     project::{state_of, trust},

@@ -1,5 +1,7 @@
 //! Verbs about this machine, and not about a project.
 
+pub mod capabilities;
+mod catalogue;
 pub mod doctor;
 pub mod hosts;
 pub mod setup;

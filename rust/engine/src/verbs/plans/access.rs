@@ -51,7 +51,7 @@ fn change<T>(call: &Call, edit: impl FnOnce(&mut Account) -> Result<T>) -> Resul
     let _turn = disk::lock(&file.with_extension("lock"), &*call.progress)?;
     let mut account = load(call)?.unwrap_or_default();
     let result = edit(&mut account)?;
-    disk::replace(&file, &json!(account).to_string()).map(|()| result)
+    disk::replace(&file, json!(account).to_string()).map(|()| result)
 }
 
 pub fn identify(call: &Call, secret: &str) -> Result<Option<Bearer>> {

@@ -23,7 +23,7 @@ use store::{
 use crate::{
     Call, Reply,
     blender::{Blender, find},
-    pipeline::{scene_file, transaction::Transaction},
+    pipeline::{scene::scene_file, transaction::Transaction},
     project::{pages, scene::Saved, templates},
     registry::Verb,
     reply,

@@ -10,7 +10,7 @@ use store::disk;
 use crate::{
     Call, Done, Reply, blender,
     blender::{Blender, find},
-    pipeline::{hand_edits, scene_file, transaction::Transaction},
+    pipeline::{hand_edits, scene::scene_file, transaction::Transaction},
     project::scene::{OnDisk, Saved},
     registry::Verb,
     reply,

@@ -1,7 +1,5 @@
 //! Verbs that only look.
 
-pub mod capabilities;
-mod catalogue;
 pub mod check;
 pub mod describe;
 pub mod diff;

@@ -5,7 +5,9 @@ use parry3d::bounding_volume::{Aabb, BoundingVolume};
 
 use crate::{
     part::Part,
-    triangle::{self, Corners},
+    triangle::{
+        Corners, {self},
+    },
 };
 
 /// Faces closer than this flicker.

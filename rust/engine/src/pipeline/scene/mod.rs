@@ -1,6 +1,10 @@
 //! The pipeline's steps for a new scene: from what Blender saved to an entry that records it.
 
-use crate::pipeline::merged;
+pub mod editing;
+pub mod held;
+pub mod merged;
+pub mod scene_file;
+
 use std::path::PathBuf;
 
 use blend::{Content, Storage};
@@ -13,26 +17,29 @@ use model::{
 };
 use store::{disk, threads};
 
-use super::gate::{self, Gate, Judged};
 use crate::{
     blender,
     blender::{Blender, job},
     pipeline::{
-        editing,
-        editing::{Baseline, Editing},
+        checks::{
+            gate::{
+                Gate, Judged, {self},
+            },
+            licences,
+        },
         hand_edits,
-        held::Held,
-        licences,
         receipt::Receipt,
         resend::Key,
-        scene_file,
-        scene_file::{Prepared, Preparer},
+        scene::{
+            editing::{Baseline, Editing},
+            held::Held,
+            scene_file::{Prepared, Preparer},
+        },
         transaction::Transaction,
     },
     project::scene::{OnDisk, Saved},
 };
 
-#[expect(clippy::large_enum_variant, reason = "there is one for each call")]
 pub enum NewScene<'a> {
     /// `hold` is for Python, and is kept if only its scope stops the edit.
     Edited {

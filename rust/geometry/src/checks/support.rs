@@ -6,7 +6,7 @@ use parry3d::bounding_volume::{Aabb, BoundingVolume};
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
-use crate::{Body, Layout, contact::size, deep::Groups, part::Part};
+use crate::{Body, Layout, checks::contact::size, mesh::deep::Groups, part::Part};
 
 /// A gap under this share of the object's size does not show.
 const UNSEEN_GAP: f32 = 0.004;

@@ -36,9 +36,9 @@ impl Baseline {
 
 pub struct Editing<'a> {
     pub blender: Blender<'a>,
-    pub(super) baseline: Baseline,
+    pub(in crate::pipeline) baseline: Baseline,
     /// Where Blender saved the edited scene.
-    pub(super) saved_to: PathBuf,
+    pub(in crate::pipeline) saved_to: PathBuf,
 }
 
 impl<'a> Editing<'a> {
@@ -99,7 +99,11 @@ impl<'a> Editing<'a> {
 
 /// Refuses an edit of library overrides that would not outlast reopening the file, which only Blender can tell: it
 /// builds an override anew from its library, and keeps only the properties that may be overridden.
-pub(super) fn demand_lasting(transaction: &mut Transaction, editor: &Blender, edits: &[BlockDiff]) -> Result<()> {
+pub(in crate::pipeline) fn demand_lasting(
+    transaction: &mut Transaction,
+    editor: &Blender,
+    edits: &[BlockDiff],
+) -> Result<()> {
     let (edited, reopened) = (transaction.scratch_for_blender("blend"), transaction.scratch("blend"));
     editor.ask::<()>(&Request::SaveElsewhere { to: edited.clone() })?;
     let reader = Blender::reader(transaction.call, Some(&transaction.project.root), Some(editor.series))?;

@@ -6,17 +6,19 @@ use blend::Content;
 use link::message::Edited;
 use model::{
     Code, Difference, Effect, Hash, Refusal, Result, Series, State, diff,
-    gate::{self as rules, Bound, Violation, protection},
+    gate::{
+        Bound, Violation, protection, {self as rules},
+    },
     structure::BlockDiff,
     wording,
 };
 use rayon::prelude::*;
 use store::{Journal, Project};
 
-use crate::{pipeline::licences, project::authorship};
+use crate::{pipeline::checks::licences, project::authorship};
 
 /// What an edit is judged by.
-pub(super) struct Gate<'a> {
+pub(in crate::pipeline) struct Gate<'a> {
     pub project: &'a Project,
     pub journal: &'a Journal,
     pub state: &'a State,
@@ -28,7 +30,7 @@ pub(super) struct Gate<'a> {
 }
 
 /// What the gate made of an edit that only its scope may still stop.
-pub(super) struct Judged {
+pub(in crate::pipeline) struct Judged {
     pub in_scope: Result<()>,
     pub changes: Vec<Difference>,
     /// The edits of library overrides.
@@ -39,7 +41,12 @@ pub(super) struct Judged {
     pub opens_elsewhere: bool,
 }
 
-pub(super) fn demand_unprotected(state: &State, edits: &[BlockDiff], before: &Content, after: &Content) -> Result<()> {
+pub(in crate::pipeline) fn demand_unprotected(
+    state: &State,
+    edits: &[BlockDiff],
+    before: &Content,
+    after: &Content,
+) -> Result<()> {
     let (breaching, shields): (Vec<_>, BTreeSet<_>) =
         protection::breaches(&state.protected, edits, before, after).into_iter().unzip();
     let changes: Vec<_> = breaching.into_iter().map(|edit| blend::describe(before, after, edit)).collect();

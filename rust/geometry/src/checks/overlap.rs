@@ -7,7 +7,7 @@ use parry3d::bounding_volume::{Aabb, BoundingVolume};
 
 use crate::{
     Body, Layout,
-    contact::{Contact, Patch, size},
+    checks::contact::{Contact, Patch, size},
 };
 
 /// Parts of a model are pushed into one another on purpose. Only a depth past all three of these is a fault:

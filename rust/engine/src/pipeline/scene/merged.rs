@@ -7,23 +7,38 @@ use link::{
 };
 use model::{
     Event, Refusal, Result, SceneId,
-    merge::{self, Choices},
+    merge::{
+        Choices, {self},
+    },
     structure::BlockDiff,
 };
 use store::disk;
 
-use super::{
-    editing::Editing,
-    gate::{self, Gate},
-    licences,
-    receipt::Receipt,
-    scene::{self as new_scene, Accepted, Context, NewScene},
-    scene_file::{self, Prepared, Preparer},
-    transaction::Transaction,
-};
 use crate::{
-    blender::{self, job},
-    project::scene::{self, OnDisk, Saved},
+    blender::{
+        job, {self},
+    },
+    pipeline::{
+        checks::{
+            gate::{
+                Gate, {self},
+            },
+            licences,
+        },
+        receipt::Receipt,
+        scene::{
+            Accepted, Context, NewScene,
+            editing::Editing,
+            scene_file::{
+                Prepared, Preparer, {self},
+            },
+            {self as new_scene},
+        },
+        transaction::Transaction,
+    },
+    project::scene::{
+        OnDisk, Saved, {self},
+    },
 };
 
 pub struct Merge {
@@ -41,7 +56,7 @@ pub enum Purpose {
 }
 
 /// An edit that is no longer on top of the project's scene.
-pub(super) struct Apart {
+pub(in crate::pipeline) struct Apart {
     before: Saved,
     after: Saved,
     purpose: Purpose,
@@ -95,7 +110,7 @@ fn prepare(transaction: &mut Transaction, found: &OnDisk, content: &Content, cur
     Preparer::new(transaction, &found.path)?.prepare(content.storage(), Some(saved), Some(current.content.storage()))
 }
 
-pub(super) fn accept<'a>(
+pub(in crate::pipeline) fn accept<'a>(
     transaction: &mut Transaction,
     Merge { content, current, purpose }: Merge,
     context: Context,

@@ -18,10 +18,10 @@ use crate::{assets::usage, pipeline::transaction::Transaction};
 const SAMPLES: u64 = 3;
 const SAMPLE_BYTES: u64 = 256;
 /// Anything shorter, such as an empty file, is nobody's property.
-pub(super) const SHORTEST_WITHHELD: u64 = 32;
+pub(in crate::pipeline) const SHORTEST_WITHHELD: u64 = 32;
 
 /// Refuses a scene that has a withheld file packed inside it.
-pub(super) fn demand_distributable(content: &Content, withheld: &BTreeSet<Hash>) -> Result<()> {
+pub(in crate::pipeline) fn demand_distributable(content: &Content, withheld: &BTreeSet<Hash>) -> Result<()> {
     let packed = if withheld.is_empty() { Vec::new() } else { content.packed_files() };
     match packed.into_iter().find(|(_, bytes)| withheld.contains(&Hash::of(bytes))) {
         Some((block, _)) => Err(usage::not_redistributable(block.spoken(), "leave it unpacked")),
@@ -46,7 +46,7 @@ fn samples(path: &Path) -> Option<Vec<Vec<u8>>> {
 }
 
 /// Knows the withheld files by their hashes, and the withheld assets also inside other files.
-pub(super) struct Withheld {
+pub(in crate::pipeline) struct Withheld {
     hashes: BTreeSet<Hash>,
     /// The samples of each asset follow one another, as numbers of the searcher's patterns.
     samples: Vec<usize>,
@@ -82,7 +82,7 @@ impl Withheld {
 }
 
 /// Names each file in its folder's `.gitignore`, so that the user's own `git add` leaves it out too.
-pub(super) fn keep_from_git(transaction: &mut Transaction, paths: &[ProjectPath]) -> Result<()> {
+pub(in crate::pipeline) fn keep_from_git(transaction: &mut Transaction, paths: &[ProjectPath]) -> Result<()> {
     let (project, mut wanted) = (transaction.project.clone(), BTreeMap::<_, BTreeSet<String>>::new());
     for path in paths {
         let escaped = |c| "\\*?[]!# ".contains(c).then_some('\\').into_iter().chain([c]);

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::capabilities::Field;
 use crate::{
     text::{Text, indented},
-    verbs::seeing::capabilities::{Capabilities, Described},
+    verbs::machine::capabilities::{Capabilities, Described},
 };
 
 /// Every operation on a line, with the fields that many share said once.

@@ -3,14 +3,21 @@
 use glam::Vec3;
 use model::{
     Flaw, Problem,
-    Severity::{self, Error, Note, Warning},
+    Severity::{
+        Error, Note, Warning, {self},
+    },
     wording::{count, rounded},
 };
 use parry3d::bounding_volume::{Aabb, BoundingVolume};
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::{Body, Layout, overlap, part::Part, shape::Shape, support};
+use crate::{
+    Body, Layout,
+    checks::{overlap, support},
+    part::Part,
+    shape::Shape,
+};
 
 /// Blender's default world is 0.05: enough to see grey shapes by, and no lighting.
 const DIM_WORLD: f32 = 0.06;

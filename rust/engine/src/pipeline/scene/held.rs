@@ -49,7 +49,7 @@ impl Held {
         folder(project, &self.id).join("outputs")
     }
 
-    pub(super) fn keep(&self, project: &Project, scene: &[u8], baseline: Option<&[u8]>) -> Result<()> {
+    pub(in crate::pipeline) fn keep(&self, project: &Project, scene: &[u8], baseline: Option<&[u8]>) -> Result<()> {
         let entries = project.local("held").read_dir().into_iter().flatten().flatten();
         let mut earlier: Vec<_> =
             entries.filter_map(|entry| Some((entry.metadata().ok()?.modified().ok()?, entry.path()))).collect();

@@ -14,21 +14,21 @@ use store::{
 };
 
 use crate::{
-    pipeline::{licences, transaction::Transaction},
+    pipeline::{checks::licences, transaction::Transaction},
     project::scene::{OnDisk, Saved},
 };
 
 /// GitHub takes no file over 100 MiB, so a scene that comes near that is compressed.
 const COMPRESSED_FROM: usize = 90 << 20;
 
-pub(super) struct Prepared {
+pub(in crate::pipeline) struct Prepared {
     pub sha256: Hash,
     staged: Option<PathBuf>,
     blob: Blob,
 }
 
 /// Prepares files for one path. Unlike a transaction, it can go to another thread.
-pub(super) struct Preparer {
+pub(in crate::pipeline) struct Preparer {
     /// None if a filter such as LFS stands between the file and git.
     packer: Option<store::git::Packer>,
     staged: PathBuf,
@@ -83,7 +83,7 @@ impl Preparer {
 }
 
 /// `on_disk` is the file that the work began from, if there was one. Anything newer there stops the commit.
-pub(super) fn place(
+pub(in crate::pipeline) fn place(
     transaction: &mut Transaction,
     path: &ProjectPath,
     new: Prepared,
@@ -141,7 +141,11 @@ pub fn put_first(
 }
 
 /// The scene file with this hash, out of git and on its way to its place, byte for byte. It is not stored a second time.
-pub(super) fn earlier(transaction: &mut Transaction, path: &ProjectPath, sha256: Hash) -> Result<(Saved, Prepared)> {
+pub(in crate::pipeline) fn earlier(
+    transaction: &mut Transaction,
+    path: &ProjectPath,
+    sha256: Hash,
+) -> Result<(Saved, Prepared)> {
     let (staged, preparer) = (transaction.scratch("blend"), Preparer::new(transaction, path)?);
     let Version { bytes, blob } = transaction.repository()?.scene(path, sha256)?;
     let bytes = Arc::new(bytes);

@@ -1,0 +1,5 @@
+//! What every candidate is held to. No verb can reach these.
+
+pub mod gate;
+pub mod licences;
+pub mod validators;
