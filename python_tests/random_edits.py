@@ -145,6 +145,9 @@ def _clash(a, b):
             or kind == other_kind
             or not (obj.data or obj.instance_collection)
         )
+    # A new strip takes its size from the resolution.
+    if {kind, other_kind} == {"strip", "resolution"}:
+        return True
     if "all" in reaches:
         return share or obj.active_material == other.active_material is not None
     if "all data" in reaches:

@@ -158,7 +158,10 @@ def test_two_new_objects_of_one_name_are_both_kept(folder):
 
 @pytest.mark.parametrize("index", [-1, 0])
 def test_the_first_keys_of_both_sides_go_into_one_action(folder, index):
-    here, edits = folder(), [lambda path=path: cube().keyframe_insert(path, index=index, frame=2) for path in ("location", "scale")]
+    here, edits = (
+        folder(),
+        [lambda path=path: cube().keyframe_insert(path, index=index, frame=2) for path in ("location", "scale")],
+    )
     sides(here, *edits)
     here.ok("merge", *FILES)
     assert differences(here, edited(here, "both.blend", *edits)) == []
@@ -182,6 +185,13 @@ def test_linked_data_comes_with_its_library(folder):
     edited(here, "theirs.blend", link)
     here.ok("merge", *FILES)
     assert differences(here, edited(here, "both.blend", set_x(1), link)) == []
+
+
+def test_a_node_group_of_blenders_own_comes_along(folder):
+    here, edits = folder(), [set_x(1), bpy.ops.object.shade_auto_smooth]
+    sides(here, *edits)
+    here.ok("merge", *FILES)
+    assert differences(here, edited(here, "both.blend", *edits)) == []
 
 
 def test_a_merged_scene_renders_as_the_edits_in_turn_do(folder):

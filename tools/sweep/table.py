@@ -76,7 +76,11 @@ def _main(trial: dict[str, Any], change: dict[str, Any]) -> dict[str, Any] | Non
     # What follows from a change, such as a node's sockets, lies deeper than the property or has another number.
     nearest = [each for each in fitting if _depth(each["path"]) == min(_depth(other["path"]) for other in fitting)]
     not_flags = [each for each in nearest if trial["type"] == "ENUM" and "flag" not in each["path"].rpartition(".")[2]]
-    return next((found[0] for found in (namesakes, fitting, stored, nearest, not_flags) if len(found) == 1), None)
+    # Raising a value may raise its upper bound too.
+    same_bound = [each for each in fitting if ("max" in each["path"].rpartition(".")[2]) == ("max" in name)]
+    return next(
+        (found[0] for found in (namesakes, fitting, stored, nearest, not_flags, same_bound) if len(found) == 1), None
+    )
 
 
 def _rows(trial: dict[str, Any]) -> Iterator[tuple[Place, str, Row]]:

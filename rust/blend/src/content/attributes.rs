@@ -36,7 +36,7 @@ fn is_optional(name: &str) -> bool {
 
 /// The attributes in a `CustomData` or an `AttributeStorage`, by name. `count` is how many elements a layer has.
 pub fn read<'a>(heap: &Heap<'a>, store: View<'a>, count: Option<u64>) -> Vec<Attribute<'a>> {
-    let layers = heap.array(store.number("layers")).filter_map(|layer| {
+    let layers = heap.array(store.number("layers")).take(store.number("totlayer") as usize).filter_map(|layer| {
         let kind = layer.number("type");
         let name = match layer.text("name") {
             [] => format!("layer {kind}"),
@@ -45,13 +45,16 @@ pub fn read<'a>(heap: &Heap<'a>, store: View<'a>, count: Option<u64>) -> Vec<Att
         let renders = if kind == FLOAT2 { layer.number("active_rnd") } else { 0 };
         attribute(heap, name, kind, kind | renders << 32, layer.number("data"), count)
     });
-    let stored = heap.array(store.number("dna_attributes")).filter_map(|entry| {
-        let (kind, holder) = (entry.number("data_type"), heap.follow(entry, "data")?);
-        let single = holder.type_name() == "AttributeSingle" || holder.number("is_single") != 0;
-        let count = if single { 1 } else { holder.number("size") };
-        let name = String::from_utf8_lossy(heap.string(entry, "name")).into_owned();
-        attribute(heap, name, kind, kind | entry.number("domain") << 16, holder.number("data"), Some(count))
-    });
+    let stored = heap
+        .array(store.number("dna_attributes"))
+        .take(store.number("dna_attributes_num") as usize)
+        .filter_map(|entry| {
+            let (kind, holder) = (entry.number("data_type"), heap.follow(entry, "data")?);
+            let single = holder.type_name() == "AttributeSingle" || holder.number("is_single") != 0;
+            let count = if single { 1 } else { holder.number("size") };
+            let name = String::from_utf8_lossy(heap.string(entry, "name")).into_owned();
+            attribute(heap, name, kind, kind | entry.number("domain") << 16, holder.number("data"), Some(count))
+        });
     let mut all: Vec<_> = layers.chain(stored).collect();
     all.sort_by(|a, b| a.name.cmp(&b.name));
     all

@@ -255,7 +255,7 @@ pub fn rule(structure: &str, field: &str, type_name: &str) -> Rule {
         ("Sequence", "flag") => all_but(0b1111),
         ("Sequence", "startdisp" | "enddisp" | "tmp" | "lib" | "anims" | "sfra") | ("Strip", "us" | "done") => Skip,
         ("SeqRetimingHandle", "flag") => all_but(1 << 2),
-        ("Library", "name" | "packedfile") => Keep,
+        ("Library", "name" | "packedfile" | "archive_parent_library") => Keep,
         ("Library", _) => Skip,
 
         _ if is_transient(type_name) || is_transient_name(field) => Skip,

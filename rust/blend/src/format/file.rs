@@ -36,6 +36,8 @@ pub struct Id {
     pub interface: bool,
     pub fake_user: bool,
     pub is_override: bool,
+    /// A library that only holds packed copies of another's data.
+    pub is_archive: bool,
     /// Only named here; its data is in a library.
     pub placeholder: bool,
     pub library: Option<u32>,
@@ -83,6 +85,12 @@ impl File {
                 self.ids[index].name.name += &format!(" [{library}]");
             }
         }
+        // From 5.0 on, linked data that is packed into the file lies in further libraries of its own library's name.
+        let mut archives = FxHashMap::default();
+        for id in self.ids.iter_mut().filter(|id| id.is_archive) {
+            let number = archives.entry(id.name.name.clone()).and_modify(|number| *number += 1).or_insert(1);
+            id.name.name += &format!(" (packed {number})");
+        }
         Ok(())
     }
 
@@ -100,6 +108,8 @@ impl File {
             // From 4.3 on, picking up a tool links its brush from Blender's own assets.
             interface: buffer || INTERFACE.contains(&code) || (kind == Kind::Brush && placeholder),
             is_override: header.number("override_library") != 0,
+            is_archive: kind == Kind::Library
+                && self.view(block).is_some_and(|library| library.number("archive_parent_library") != 0),
             fake_user: !placeholder && header.number("flag") & 1 << 9 != 0,
             placeholder,
             library: self.id_at(header.number("lib")),

@@ -153,6 +153,8 @@ impl Fates {
             let library = content.file.ids[id as usize]
                 .library
                 .and_then(|library| versions.identities[side.index()][library as usize]);
+            // Such a library shares its name with others.
+            let library = if content.file.ids[id as usize].is_archive { Some(identity) } else { library };
             let is_leftover = !content.digests[id as usize].in_use;
             wanted.push((
                 is_leftover,

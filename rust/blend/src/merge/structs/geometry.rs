@@ -131,7 +131,7 @@ impl<'a> Merger<'_> {
         }
         // Blender finds the layers of one type by their being side by side.
         layers.sort_by_key(|layer| layouts.number(layer, "type"));
-        for count in ["totlayer", "maxlayer", "attributes_num"] {
+        for count in ["totlayer", "maxlayer", "dna_attributes_num"] {
             layouts.set_number(merged, &format!("{store}{count}"), layers.len() as u64);
         }
         merged.set_link(step.offset, array_of(layers));

@@ -164,7 +164,10 @@ impl<'a> Merger<'_> {
         let (mut counts, mut arrays) = (FxHashMap::default(), Vec::new());
         // A count that is named after its array, as `fcurve_array_num` is, counts no other.
         let is_anothers = |count: &Step, own: &Step| {
-            count.name.strip_suffix("_num").is_some_and(|array| array != own.name && pointers.iter().any(|step| step.name == array))
+            count
+                .name
+                .strip_suffix("_num")
+                .is_some_and(|array| array != own.name && pointers.iter().any(|step| step.name == array))
         };
         for step in pointers.iter().copied() {
             let (links, path) = (parts.map(|part| part.links.get(&step.offset)), self.path_of(parts, step));
@@ -172,7 +175,8 @@ impl<'a> Merger<'_> {
             let holds_length = |count: &&&Step| {
                 is_count(count) && parts.all().map(|part| little_endian(part.field(count)) as usize).eq(lengths.all())
             };
-            let counted: Vec<_> = values.iter().filter(holds_length).filter(|count| !is_anothers(count, step)).collect();
+            let counted: Vec<_> =
+                values.iter().filter(holds_length).filter(|count| !is_anothers(count, step)).collect();
             let is_uncounted = lengths.differ() && counted.is_empty();
             let link = match (self.link(step, path.as_deref(), links), &path) {
                 (Some(link), _) => link,
