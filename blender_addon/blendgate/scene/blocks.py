@@ -54,12 +54,22 @@ def collections() -> Iterator[tuple[str, Any]]:
     return ((name, getattr(bpy.data, name)) for name in names if name != "all_ids")
 
 
+def _of_each(members: Any, field: str) -> list[int]:
+    values = [0] * len(members)
+    members.foreach_get(field, values)
+    return values
+
+
+def newest_uid() -> int:
+    """Blender numbers data-blocks as it makes them."""
+    return max(max(_of_each(members, "session_uid"), default=0) for _, members in collections())
+
+
 def unused() -> list[Any]:
     """The local data-blocks that a saved file would lack."""
     found = []
     for name, members in collections():
-        users = [0] * len(members)
-        members.foreach_get("users", users)
+        users = _of_each(members, "users")
         if 0 in users and name not in _ALWAYS_SAVED:
             found += [block for block, count in zip(members, users, strict=True) if not count and not block.library]
     return [block for block in found if getattr(block, "source", None) != "VIEWER"]

@@ -88,7 +88,7 @@ class Interpreter:
         try:
             tree = running.parse(code, name)
             self._prepare(tree, root, output_dir, notes)
-            newest = _newest_uid()
+            newest = blocks.newest_uid()
             self.touches = followed = touches.Touches(name)
             with (
                 restraints.on_this_scene(root, notes, self._on_unseen_update),
@@ -183,14 +183,6 @@ def _leave_modes(notes: list[str]) -> None:
     if bpy.context.mode not in ("OBJECT", "POSE"):
         bpy.ops.object.mode_set(mode="OBJECT")
         notes.append("each call ends in Object Mode")
-
-
-def _newest_uid() -> int:
-    """Blender numbers data-blocks as it makes them."""
-    probe = bpy.data.texts.new("")
-    uid = int(probe.session_uid)
-    bpy.data.texts.remove(probe)
-    return uid
 
 
 def _keep_unused(newest: int, notes: list[str]) -> None:

@@ -1,5 +1,6 @@
 //! Trees of parts as blocks again, and the blocks as a file.
 
+use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{
@@ -174,5 +175,14 @@ pub fn assemble(file: &File, mut pieces: Vec<Piece>) -> Vec<u8> {
         pieces.iter().map(|piece| piece.blocks.as_ref().map_or_else(Vec::as_slice, |id| stretch(file.blocks_of(*id))));
     let (opening, end) =
         ([&plain[..file.header.length], stretch(&file.blocks[..first])], file.header.block_header(b"ENDB", 0, 0, 0, 0));
-    opening.into_iter().chain(bodies).chain([stretch(&file.blocks[last..]), &end]).collect::<Vec<_>>().concat()
+    joined(opening.into_iter().chain(bodies).chain([stretch(&file.blocks[last..]), &end]).collect())
+}
+
+/// On all cores, since touching new memory takes longer than copying.
+fn joined(stretches: Vec<&[u8]>) -> Vec<u8> {
+    let mut bytes = vec![0; stretches.iter().map(|stretch| stretch.len()).sum()];
+    let mut rest = bytes.as_mut_slice();
+    let places: Vec<_> = stretches.iter().filter_map(|stretch| rest.split_off_mut(..stretch.len())).collect();
+    places.into_par_iter().zip(stretches).for_each(|(place, stretch)| place.copy_from_slice(stretch));
+    bytes
 }

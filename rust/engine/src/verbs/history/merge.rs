@@ -172,6 +172,7 @@ impl Verb for MergeFiles {
             },
             None => disk::replace(&output, &*stored(&content, ours)?.stored).map(|()| None)?,
         };
+        store::threads::drop_in_background(files);
         let renamed = renamed.into_iter().map(|(block, to)| Renamed { block, to }).collect();
         reply(MergedFile { output, changes, renamed, settled, commit }, "")
     }
