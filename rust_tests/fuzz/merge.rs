@@ -12,7 +12,9 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
         copy[usize::from(u16::from_le_bytes([damage[0], damage[1]])) % file.len()] ^= damage[2];
         Content::read(copy)
     };
-    if let (Ok(base), Ok(ours), Ok(theirs)) = (Content::read(file.to_vec()), damaged(&damage[..4]), damaged(&damage[4..])) {
+    if let (Ok(base), Ok(ours), Ok(theirs)) =
+        (Content::read(file.to_vec()), damaged(&damage[..4]), damaged(&damage[4..]))
+    {
         let otherwise = [None, Some(Side::Ours), Some(Side::Theirs)][usize::from(damage[3]) % 3];
         _ = blend::merge([&base, &ours, &theirs], &Choices { named: Vec::new(), otherwise });
     }

@@ -45,7 +45,13 @@ def apply(folder: Path) -> None:
     )
     bpy.ops.wm.save_as_mainfile(filepath=str(plain := folder / "plain.blend"), copy=True, compress=False)
     allowed = 2 * plain.stat().st_size / 1e6 + 50
-    row("Its peak memory; twice the unpacked file, plus 50 MB", peak_megabytes(folder, "diff", before, now), allowed, 1, "MB")
+    row(
+        "Its peak memory; twice the unpacked file, plus 50 MB",
+        peak_megabytes(folder, "diff", before, now),
+        allowed,
+        1,
+        "MB",
+    )
     _apply(folder / "dense", baselines.dense_scene, 0.5)
 
 
