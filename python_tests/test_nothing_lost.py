@@ -2,10 +2,11 @@
 
 import os
 import subprocess
+import time
 
 import bpy
 import pytest
-from harness import cube, load, op, picture, save, script, sha256, texts
+from harness import STAGE, cube, load, op, picture, save, script, sha256, texts
 
 MOVE = op("transform", name="Cube", move_by=[1, 0, 0])
 
@@ -273,3 +274,15 @@ def test_a_copy_of_a_withheld_file_is_withheld(staged, tmp_path):
     staged.reply("file", "copy", path, "notes/wood.png")
     assert staged.git("hash-object", texture) not in staged.git("rev-list", "--objects", "HEAD")
     assert sha256(staged.root / path) == sha256(texture)
+
+
+def test_a_seal_straight_after_a_killed_one_works(project):
+    project.apply(*STAGE, op("render_settings", width=128, height=96, samples=64))
+    for seconds in (0.1, 0.3, 0.6):
+        project.apply(op("transform", name="Box", move_by=[0.1, 0, 0]))
+        project.ok("finalize")
+        killed = project.start("seal", stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+        time.sleep(seconds)
+        killed.kill()
+        killed.wait()
+        project.ok("seal")
