@@ -6,6 +6,7 @@ from pathlib import Path
 import bpy
 import harness
 import pytest
+import studio_files
 from harness import Project
 
 import blendgate
@@ -90,6 +91,25 @@ def adopt(folder):
         return project
 
     return make
+
+
+@pytest.fixture(scope="session")
+def studio_template(tmp_path_factory, sealed_environment):
+    project = Project(tmp_path_factory.mktemp("studio"))
+    studio_files.build(project.root)
+    project.ok("init", ".", "--yes")
+    project.ok("file", "gather", "--own")
+    project.close()
+    return project.root
+
+
+@pytest.fixture
+def studio(folder, studio_template):
+    """A library of props, and two shots that link from it."""
+    made = folder()
+    shutil.copytree(studio_template, made.root, dirs_exist_ok=True)
+    made.scene = made.root / "props.blend"
+    return made
 
 
 @pytest.fixture

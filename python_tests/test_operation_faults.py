@@ -11,6 +11,8 @@ from blendgate.operations.support.batch import OPERATIONS
 LOOP = {"nodes": [{"name": "N", "type": "ShaderNodeMath"}], "links": [{"from": "N.0", "to": "Output.Nope"}]}
 MISSING_FILES = [
     *(op(name, name="New", path="assets/none.blend") for name in ("import_asset", "link_library", "import_ifc")),
+    *(op(name, name="New", path="none.blend") for name in ("link_object", "relink")),
+    op("link_collection", name="New", path="none.blend", source="Chair"),
     *(op(name, name="New", path="assets/none.png") for name in ("import_audio", "image_reference", "image_texture")),
     op("world_hdri", path="assets/none.hdr"),
 ]
@@ -19,6 +21,15 @@ FAILURES = [
     (op("pack_assets", scene="Nowhere"), "Nowhere"),
     (op("export_scene", format="glb", path="exports/a.glb", scene="Nowhere"), "Nowhere"),
     (cube("Box"), "taken"),
+    (op("make_override", name="Box"), "not linked"),
+    (
+        [
+            op("parent", name="Box", parent="Floor"),
+            op("collection", name="Props", objects=["Box"]),
+            op("extract_library", name="Props", path="props.blend"),
+        ],
+        'depends on "Floor"',
+    ),
     (op("mesh_from_data", name="M", vertices=[[0, 0, 0]], faces=[], collection="Nope"), "no collection"),
     (op("extrude_outline", name="Box", outline=[[0, 0], [1, 0], [0, 1]], height=1), "taken"),
     (op("lathe", name="L", profile=[[1, 0], [1, 1]], parent="Bax"), 'did you mean "Box"'),

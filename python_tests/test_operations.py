@@ -60,7 +60,7 @@ def faces_towards(name, point, axis=(0, 0, -1)):
 
 
 @pytest.mark.parametrize(
-    "name", [name for name, function in OPERATIONS.items() if not function.__module__.endswith("assets")]
+    "name", [name for name, function in OPERATIONS.items() if not function.__module__.endswith(("assets", "linking"))]
 )
 def test_the_example_of_each_operation_works_and_changes_the_scene(hosted, name):
     example = hosted.ok("capabilities", name)["operations"][0]["example"]

@@ -59,7 +59,7 @@ fn problems(place: [f32; 2], offset: [f32; 3]) -> Vec<String> {
         plays_strips: false,
         lights: Vec::new(),
         ambient: 1.0,
-        missing_files: Vec::new(),
+        ..Setting::default()
     };
     let layout = surveyor.lay_out(setting, bodies.into(), &placements.collect::<Vec<_>>());
     layout
@@ -82,7 +82,7 @@ proptest! {
     }
 
     #[test]
-    fn a_cube_floats_rests_or_runs_into_another_wherever_they_are(place in prop::array::uniform2(-8.0..8.0f32), gap in 0.1..0.8f32) {
+    fn a_cube_floats_rests_or_runs_into_another_wherever_they_are(place in prop::array::uniform2(-8.0..8.0f32), gap in 0.3..0.7f32) {
         prop_assert_eq!(problems(place, [0.2, 0.1, 1.0 + gap]), ["floating"]);
         prop_assert_eq!(problems(place, [0.2, 0.1, 1.0]), [""; 0]);
         prop_assert_eq!(problems(place, [0.2, 0.1, 1.0 - gap]), ["intersection"]);

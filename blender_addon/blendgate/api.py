@@ -10,20 +10,24 @@ from . import command
 from .window import writer
 
 
-def _call(arguments: list[str], given: bytes | None, project: str | Path | None) -> Any:
-    folder = project or command.project_of(bpy.data.filepath) or Path.cwd()
+def _call(arguments: list[str], given: bytes | None, project: str | Path | None, file: str | Path | None) -> Any:
+    home = None if project else command.home_of(bpy.data.filepath)
+    folder, file = project or (home.root if home else Path.cwd()), file or (home and home.file)
+    arguments = [*([f"--file={file}"] if file else []), *arguments]
     process = command.start(folder, [*arguments, *([] if given is None else ["-"])], "python")
     return writer.while_serving(lambda: command.finish(process, given))["data"]
 
 
-def run(*arguments: str, payload: Any = None, project: str | Path | None = None) -> Any:
-    """Runs any verb, and gives its `data`. By default in the project of the open file, or else of this folder."""
-    return _call(list(arguments), None if payload is None else json.dumps(payload).encode(), project)
+def run(*arguments: str, payload: Any = None, project: str | Path | None = None, file: str | Path | None = None) -> Any:
+    """Runs any verb, and gives its `data`. By default on the open file and in its project, or else in this folder's."""
+    return _call(list(arguments), None if payload is None else json.dumps(payload).encode(), project, file)
 
 
-def apply(payload: Any, key: str | None = None, project: str | Path | None = None) -> Any:
+def apply(
+    payload: Any, key: str | None = None, project: str | Path | None = None, file: str | Path | None = None
+) -> Any:
     """Applies a batch to the project's scene, and gives the receipt. Raises `Refusal` with nothing changed."""
-    return run("apply", *([f"--key={key}"] if key else []), payload=payload, project=project)
+    return run("apply", *([f"--key={key}"] if key else []), payload=payload, project=project, file=file)
 
 
 def python(
@@ -34,8 +38,9 @@ def python(
     look: bool = False,
     held: str | None = None,
     project: str | Path | None = None,
+    file: str | Path | None = None,
 ) -> Any:
     """Runs code on the project's scene, in its worker. Gives `stdout`, `result` and the receipt."""
     texts = {"scope": scope and json.dumps(scope), "expect": expect and json.dumps(expect), "key": key, "held": held}
     options = [f"--{name}={text}" for name, text in texts.items() if text] + ["--look"] * look
-    return _call(["python", *options], None if code is None else code.encode(), project)
+    return _call(["python", *options], None if code is None else code.encode(), project, file)

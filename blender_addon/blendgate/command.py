@@ -3,7 +3,7 @@
 import json
 import os
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import bpy
 
@@ -59,10 +59,32 @@ def finish(process: "subprocess.Popen[bytes]", given: bytes | None = None) -> Re
     return reply
 
 
-def project_of(file: str) -> Path | None:
-    """The project whose scene this file is."""
-    path = Path(file).resolve()
-    for folder in path.parents if file else ():
-        if (folder / ".blendgate").is_dir() and (config := folder / "blendgate.toml").is_file():
-            return folder if folder / _core.scene_of(config.read_bytes()) == path else None
-    return None
+class Home(NamedTuple):
+    """A scene file's place in its project."""
+
+    root: Path
+    # None for the project's first.
+    file: str | None
+
+    def own(self, name: str) -> Path:
+        """Something that this machine keeps for the scene file."""
+        local = self.root / ".blendgate/local"
+        return (local / "files" / _core.file_key(self.file) if self.file else local) / name
+
+
+def root_of(file: str) -> Path | None:
+    """The project in whose folder this file lies."""
+    folders = Path(file).resolve().parents if file else ()
+    return next(
+        (each for each in folders if (each / ".blendgate").is_dir() and (each / "blendgate.toml").is_file()), None
+    )
+
+
+def home_of(file: str) -> Home | None:
+    """None unless this is one of a project's scene files."""
+    if (root := root_of(file)) is None:
+        return None
+    path = Path(file).resolve().relative_to(root).as_posix()
+    if path == _core.scene_of((root / "blendgate.toml").read_bytes()):
+        return Home(root, None)
+    return Home(root, path) if _core.is_further_file(root, path) else None

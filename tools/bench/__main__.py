@@ -6,6 +6,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+import production
 import scenes
 import services
 import verbs
@@ -17,6 +18,7 @@ GROUPS = {
     "apply": scenes.apply,
     "python": scenes.python,
     "merge": scenes.merge,
+    "production": production.production,
     "facts": scenes.facts,
     "checks": scenes.checks,
     "history": scenes.history,

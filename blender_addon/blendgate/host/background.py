@@ -28,8 +28,8 @@ def watch(session: Session) -> Callable[[], None]:
     return lambda: bpy.app.handlers.depsgraph_update_post.remove(on_update)
 
 
-def serve(project: str, kind: str, program: str) -> None:
-    server = _core.Server.start(Path(project), kind, bpy.app.version_string, program)
+def serve(project: str, file: str | None, kind: str, program: str) -> None:
+    server = _core.Server.start(Path(project), kind, bpy.app.version_string, program, file)
     if server is None:
         return
     session = Session(server)
@@ -47,8 +47,8 @@ def serve(project: str, kind: str, program: str) -> None:
         server.close()
 
 
-def main(project: str, kind: str, program: str) -> None:
-    serve(project, kind, program)
+def main(project: str, file: str | None, kind: str, program: str) -> None:
+    serve(project, file, kind, program)
     sys.stdout.flush()
     with suppress(OSError):
         os.rmdir(bpy.app.tempdir)

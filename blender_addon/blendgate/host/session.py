@@ -12,11 +12,12 @@ import bpy
 from .. import _core
 from ..errors import Refusal
 from ..formats import exporting
+from ..inspection import links
 from ..inspection.facts import scene_facts
 from ..inspection.survey import Criteria, Survey
 from ..rendering import pictures
 from ..scene import blocks, files, uses
-from ..scene.scenes import demand_camera, demand_within_pixel_limit, scene_named
+from ..scene.scenes import demand_camera, demand_within_pixel_limit, plays_strips, scene_named
 
 # A Blender that runs no code starts sooner without it.
 if TYPE_CHECKING:
@@ -122,6 +123,7 @@ class Session:
             self.progress("load", 0, 1, "opening the scene")
             with self._references_kept():
                 files.load(source["path"])
+                links.note_dropped()
                 blocks.remove_unused()
             files.demand_unchanged(source)
             self._held = source
@@ -178,16 +180,14 @@ class Session:
         if self._interpreter:
             self._interpreter.references.note_blocks()
 
-    def edit(
-        self, operations: list[dict[str, Any]], label: str, scope: Any, agents_actions: list[str], to: str, root: str
-    ) -> dict[str, list[str]]:
+    def edit(self, label: str, scope: Any, to: str, **batch: Any) -> dict[str, list[str]]:
         # A Blender that only reads starts sooner without them.
         from ..operations import run
 
         self.server.open_ticket(json.dumps(scope))
         self._begin_edit()
         painted = files.painted_images()
-        result = run(operations, Path(root), agents_actions)
+        result = run(**batch)
         files.pack_painted(except_for=painted)
         files.save_copy(to)
         return result
@@ -262,19 +262,33 @@ class Session:
         self.hold(source)
         return pictures.look(scene_named(scene), self.progress, **view)
 
-    def evidence(self, source: Source, scenes: list[str], criteria: Criteria, folder: str) -> dict[str, Any]:
+    def evidence(
+        self, source: Source, scenes: list[str], criteria: Criteria, folder: str, may_lack_camera: bool
+    ) -> dict[str, Any]:
         # Evidence owes nothing to what this Blender did before.
         self.release()
         self.hold(source)
         chosen = [scene_named(name) for name in scenes]
-        for scene in chosen:
+        unstaged = [scene.name for scene in chosen if may_lack_camera and not (scene.camera or plays_strips(scene))]
+        for scene in (scene for scene in chosen if scene.name not in unstaged):
             demand_camera(scene)
             demand_within_pixel_limit(scene)
         inspection = json.loads(self.check(source, scenes, criteria))
+        inspection["problems"] = [
+            problem
+            for problem in inspection["problems"]
+            if problem["scene"] not in unstaged or problem["code"] not in ("no-camera", "no-light")
+        ]
         paths = [f"{folder}/{number}.png" for number in range(len(chosen))]
+        unmarked: dict[str, list[str]] = {"changed": [], "faulty": []}
         rendered = [(scene_facts(scene), path) for scene, path in zip(chosen, paths, strict=True)]
         for scene, path in zip(chosen, paths, strict=True):
-            pictures.final(scene, self.progress, path)
+            if scene.name in unstaged:
+                os.replace(
+                    pictures.look(scene, self.progress, ["iso"], [], unmarked, 768, None, folder)[0]["path"], path
+                )
+            else:
+                pictures.final(scene, self.progress, path)
         return {"version": bpy.app.version_string, "inspection": inspection, "scenes": rendered}
 
     def uses(self, source: Source | None) -> list[str]:

@@ -12,7 +12,7 @@ from ..scene import uses
 from ..scene.animation import playing_curves
 from ..scene.scenes import plays_strips
 from ..scene.temporary import depsgraph, rendered, revealed
-from . import buffers, shading
+from . import buffers, links, shading
 from .facts import facts_about
 
 Criteria = tuple[Sequence[Any], Sequence[Any]]
@@ -176,6 +176,7 @@ def _setting(scene: Any, graph: Any, lights: list[Any], missing: list[tuple[str,
         "lights": lights,
         "ambient": 1.0 if scene.render.engine == "BLENDER_WORKBENCH" else shading.ambient(scene.world),
         "missing_files": missing,
+        "faults": list(links.faults()),
     }
 
 

@@ -9,6 +9,7 @@ from ..errors import Fault, Refusal, Unknown, blender_text
 from . import (  # noqa: F401
     animating,
     assets,
+    linking,
     materials,
     scenes,
     staging,
@@ -24,11 +25,13 @@ from .objects import (  # noqa: F401
 from .support.batch import OPERATIONS, Batch
 
 
-def run(steps: list[dict[str, Any]], root: Path, agents_actions: list[str]) -> dict[str, list[str]]:
+def run(
+    operations: list[dict[str, Any]], root: str, agents_actions: list[str], libraries_to: str
+) -> dict[str, list[str]]:
     """Goes on past a wrong name or value, so that one reply lists them all. The caller rolls back."""
-    batch, faults = Batch(root, agents_actions), []
+    batch, faults = Batch(Path(root), agents_actions, Path(libraries_to)), []
     never_made: set[Any] = set()
-    for index, step in enumerate(steps):
+    for index, step in enumerate(operations):
         fields = dict(step)
         name = fields.pop("operation")
         try:
@@ -51,7 +54,7 @@ def run(steps: list[dict[str, Any]], root: Path, agents_actions: list[str]) -> d
             if not isinstance(error, Fault):
                 break
     if faults:
-        raise _refusal(faults, steps)
+        raise _refusal(faults, operations)
     batch.remove_doomed()
     bpy.context.view_layer.update()
     return {"reached": sorted(batch.reached), "brought": sorted(batch.brought)}

@@ -16,7 +16,7 @@ from ..formats import exif
 from ..formats.exporting import operator_named
 from ..ifc import building, looks
 from ..scene import uses
-from ..scene.blocks import blocks
+from ..scene.blocks import blocks, collections, label, newest_uid
 from ..scene.principled import paint, shader_of
 from ..scene.temporary import rendered, selection_kept
 from . import materials, staging
@@ -33,11 +33,6 @@ _IMPORTERS: dict[str, tuple[str, dict[str, Any]]] = {
     ".ply": ("wm.ply_import", {}),
     **dict.fromkeys((".usd", ".usda", ".usdc", ".usdz"), _USD),
 }
-_KINDS = (
-    "object mesh curve light camera material world node_group image texture action "
-    "armature shape_keys lattice collection library scene sound speaker font text "
-    "particles"
-)
 
 
 def _file(batch: Batch, path: str) -> Path:
@@ -46,14 +41,15 @@ def _file(batch: Batch, path: str) -> Path:
 
 
 @contextmanager
-def _bringing(batch: Batch) -> Iterator[None]:
+def bringing(batch: Batch) -> Iterator[None]:
     """What comes into being here is in scope, and finds its files from wherever the project is cloned."""
-    known = {block.session_uid for kind in _KINDS.split() for block in blocks(kind)}
+    newest = newest_uid()
     yield
     batch.family.forget()
-    for kind in _KINDS.split():
-        for block in (block for block in blocks(kind) if block.session_uid not in known):
-            batch.brought.add(f"{kind}:{block.name_full}")
+    for _, members in collections():
+        for block in (block for block in members if block.session_uid > newest):
+            kind = label(block).partition(":")[0]
+            batch.brought.add(label(block))
             stored = (
                 getattr(block, "filepath", "")
                 if kind in ("image", "library", "sound", "font") and not block.library
@@ -64,7 +60,7 @@ def _bringing(batch: Batch) -> Iterator[None]:
 
 
 def _image(batch: Batch, path: str) -> Any:
-    with _bringing(batch):
+    with bringing(batch):
         image = bpy.data.images.load(str(_file(batch, path)), check_existing=True)
     if not image.size[0]:
         raise Fault(f"Blender cannot read {path} as a picture")
@@ -135,7 +131,7 @@ def import_asset(batch: Batch, path: str, link: bool = False, **fields: Any) -> 
         link_library(batch, path, **fields)
         return
     file, root = _file(batch, path), batch.add(lambda _: None, **fields)
-    with _bringing(batch):
+    with bringing(batch):
         _place_under(batch, root, _import(batch, file), path)
 
 
@@ -144,7 +140,7 @@ def link_library(batch: Batch, path: str, **fields: Any) -> None:
     if (file := _file(batch, path)).suffix.lower() != ".blend":
         raise Fault("only a .blend can be linked")
     root = batch.add(lambda _: None, **fields)
-    with _bringing(batch):
+    with bringing(batch):
         if not (objects := _append(file, link=True)):
             raise Fault(f"{path} holds nothing to link")
         root.instance_type, root.instance_collection = "COLLECTION", bpy.data.collections.new(fitting(root.name))
@@ -155,7 +151,7 @@ def link_library(batch: Batch, path: str, **fields: Any) -> None:
 @operation
 def import_ifc(batch: Batch, path: str, look: str = "realistic", **fields: Any) -> None:
     file, root = _file(batch, path), batch.add(lambda _: None, **fields)
-    with _bringing(batch):
+    with bringing(batch):
         objects, report = building.build(file, root.users_collection[0])
         looks.dress(objects, look)
     for obj in objects:
@@ -179,7 +175,7 @@ def _speaker(scene: Any, name: str) -> Any:
 
 @operation
 def import_audio(batch: Batch, path: str, name: str, volume: float | None = None, **fields: Any) -> None:
-    with _bringing(batch):
+    with bringing(batch):
         sound = bpy.data.sounds.load(str(_file(batch, path)), check_existing=True)
         given(batch.add_made(lambda: _speaker(batch.scene, name), name, **fields).data, sound=sound, volume=volume)
 
@@ -241,7 +237,7 @@ def image_texture(
 @operation
 def world_hdri(batch: Batch, path: str, strength: float = 1.0, rotation: float = 0.0) -> None:
     image = _image(batch, path)
-    with _bringing(batch):
+    with bringing(batch):
         background = staging.background_of(batch)
     batch.reach("world", batch.scene.world)
     panorama = staging.feed(background, "ShaderNodeTexEnvironment")

@@ -21,6 +21,21 @@ _COLLECTIONS = {
 }
 
 
+# The kinds whose name is not Blender's own for the type.
+_SPELLED = {
+    "NODETREE": "node_group",
+    "KEY": "shape_keys",
+    "META": "metaball",
+    "CURVES": "hair_curves",
+    "PARTICLE": "particles",
+    "POINTCLOUD": "point_cloud",
+    "MOVIECLIP": "movie_clip",
+    "LINESTYLE": "line_style",
+    "CACHEFILE": "cache_file",
+    "PAINTCURVE": "paint_curve",
+    "GREASEPENCIL_V3": "grease_pencil",
+    "GREASEPENCIL": "grease_pencil" if bpy.app.version >= (5, 0) else "annotation",
+}
 # A file holds these even when nothing uses them.
 _ALWAYS_SAVED = ("scenes", "libraries", "screens", "window_managers", "workspaces")
 
@@ -39,8 +54,7 @@ def find(kind: str, name: str) -> Any:
 
 
 def _kind(block: Any) -> str:
-    spelled = {"NODETREE": "node_group", "KEY": "shape_keys", "META": "metaball", "CURVES": "hair_curves"}
-    return str(spelled.get(block.id_type, block.id_type.lower()))
+    return _SPELLED.get(block.id_type, str(block.id_type).lower())
 
 
 def label(block: Any) -> str:

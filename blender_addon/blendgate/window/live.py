@@ -105,12 +105,10 @@ class LiveSession(Session):
             self.unsaved(to)
         return {"saved": True}
 
-    def edit(
-        self, operations: list[dict[str, Any]], label: str, scope: Any, agents_actions: list[str], to: str, root: str
-    ) -> dict[str, list[str]]:
+    def edit(self, label: str, scope: Any, to: str, **batch: Any) -> dict[str, list[str]]:
         self._scan()
         self._label, self._place = f"Blendgate: {label}", artist.Place()
-        return super().edit(operations, label, scope, agents_actions, to, root)
+        return super().edit(label, scope, to, **batch)
 
     def tidy(self) -> None:
         """Data that nothing uses is the artist's to keep until they close the file."""

@@ -29,6 +29,7 @@ _STALE = "An agent has changed this file, and saving would undo that. Use File >
 
 class State:
     root: Path | None = None
+    file: str | None = None
     session: "LiveSession | None" = None
     # Why this window is not the writer, if the file is or was a project's scene.
     notice = ""
@@ -44,7 +45,9 @@ class State:
 def _attach() -> None:
     from .live import LiveSession
 
-    server = State.root and _core.Server.start(State.root, "window", bpy.app.version_string, bpy.app.binary_path)
+    server = State.root and _core.Server.start(
+        State.root, "window", bpy.app.version_string, bpy.app.binary_path, State.file
+    )
     State.notice = "" if server else "Read-only: another Blender window is this project's writer."
     State.retry_at = time.monotonic() + RETRY_SECONDS
     if server and State.root:
@@ -68,7 +71,7 @@ def follow_file() -> None:
     detach()
     State.news, State.version = State.news + 1, _core.version_of(bpy.data.filepath)
     try:
-        State.root = None if bpy.app.background else command.project_of(bpy.data.filepath)
+        State.root, State.file = (not bpy.app.background and command.home_of(bpy.data.filepath)) or (None, None)
         if State.root:
             _attach()
             set_paused(was_paused)
@@ -83,7 +86,7 @@ def look_for_project() -> None:
         return
     State.retry_at = time.monotonic() + RETRY_SECONDS
     with suppress(_core.CoreError, OSError):
-        if not command.project_of(bpy.data.filepath):
+        if not command.home_of(bpy.data.filepath):
             return
         if _core.version_of(bpy.data.filepath) == State.version:
             follow_file()
@@ -103,7 +106,7 @@ def _poll() -> float:
     try:
         if session is None and time.monotonic() > State.retry_at:
             # The other window may have saved since this one loaded, so the file must be opened afresh.
-            probe = State.root and _core.Server.start(State.root, "window", bpy.app.version_string, "")
+            probe = State.root and _core.Server.start(State.root, "window", bpy.app.version_string, "", State.file)
             State.retry_at = time.monotonic() + RETRY_SECONDS
             if probe:
                 probe.close()

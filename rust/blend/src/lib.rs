@@ -10,7 +10,7 @@ mod names;
 
 pub use content::Content;
 pub use diff::{compare, describe, diff, listing};
-pub use external::Reference;
+pub use external::{Links, Reference, Relinking, Skeleton};
 pub use format::{
     container::{Error, series_of},
     storage::{Storage, piece_boundaries},

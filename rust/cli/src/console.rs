@@ -61,6 +61,7 @@ impl Console {
             std::env::current_dir().unwrap_or_default().join(globals.folder.as_deref().unwrap_or(Path::new("")));
         let call = Call {
             folder,
+            file: globals.scene_file.clone(),
             blender: globals.blender.clone().filter(|name| !name.is_empty()).map(Into::into),
             role,
             author: std::env::var("BLENDGATE_AUTHOR")

@@ -20,6 +20,9 @@ pub struct Globals {
     /// Run as if started in DIR
     #[arg(short = 'C', global = true, value_name = "DIR")]
     folder: Option<PathBuf>,
+    /// The scene file to work on; by default the project's first
+    #[arg(long = "file", global = true, value_name = "PATH")]
+    scene_file: Option<PathBuf>,
     /// Print exactly one JSON object
     #[arg(long, global = true)]
     json: bool,

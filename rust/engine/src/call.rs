@@ -4,7 +4,7 @@ use std::{path::PathBuf, sync::Arc};
 
 use link::{Progress, Record};
 use model::{
-    Advice, Refusal, Result,
+    Advice, ProjectPath, Refusal, Result,
     role::{Consent, Role},
 };
 use serde::Serialize;
@@ -14,6 +14,8 @@ use store::{Project, open, project::blend_files};
 pub struct Call {
     /// Absolute. The project is this folder or one above it.
     pub folder: PathBuf,
+    /// The scene file to work on, as the caller names it. By default the project's first.
+    pub file: Option<PathBuf>,
     /// A Blender executable, or a Python that has the `bpy` module.
     pub blender: Option<PathBuf>,
     pub role: Role,
@@ -56,10 +58,21 @@ impl Call {
     }
 
     pub(crate) fn project(&self) -> Result<Project> {
-        open::find(&self.folder).map_err(|refusal| match blend_files(&self.folder) {
+        let project = open::find(&self.folder).map_err(|refusal| match blend_files(&self.folder) {
             Some(files) => refusal.note(format!("to work on {files}, give init that file")),
             None => refusal,
-        })
+        })?;
+        let Some(given) = &self.file else { return Ok(project) };
+        let (state, here) = (open::journal(&project)?.state, crate::project::paths::resolved(&self.folder.join(given)));
+        let is_there = given.is_absolute() || here.exists();
+        let named = ProjectPath::new(&if is_there { project.relative(&here) } else { given.to_string_lossy().into() });
+        let named = named.map_err(|cause| Refusal::invalid(cause, "give a scene file of the project"))?;
+        Ok(project.on(&state, &state.file_named(&named)?))
+    }
+
+    /// The same caller, on one scene file of a project.
+    pub(crate) fn on(&self, project: &Project, file: Option<&ProjectPath>) -> Self {
+        Self { file: file.map(|file| project.path(file)), ..self.clone() }
     }
 
     pub(crate) fn report(&self, phase: &str, done: usize, total: usize, message: impl Into<String>) {

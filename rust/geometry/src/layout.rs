@@ -78,6 +78,9 @@ pub struct Setting {
     pub ambient: f32,
     /// Pairs of a data-block and the file that it lacks.
     pub missing_files: Vec<(String, String)>,
+    /// What only Blender can find, each with its data-block and its message.
+    #[serde(default)]
+    pub faults: Vec<(model::Flaw, String, String)>,
 }
 
 pub struct Layout {

@@ -48,9 +48,14 @@ fn private_folder() -> io::Result<PathBuf> {
 }
 
 impl Address {
-    pub fn of(project: &Path, kind: BlenderKind) -> io::Result<Self> {
+    /// `file` is None for the project's first scene file.
+    pub fn of(project: &Path, file: Option<&model::ProjectPath>, kind: BlenderKind) -> io::Result<Self> {
         let id = Hash::of(fs::canonicalize(project)?.as_os_str().as_encoded_bytes()).to_string();
-        let address = Self { folder: private_folder()?, name: format!("{}-{}", &id[..24], wording::tag(&kind)), kind };
+        let address = Self {
+            folder: private_folder()?,
+            name: format!("{}{}-{}", &id[..24], model::project::path::file_key(file), wording::tag(&kind)),
+            kind,
+        };
         address.own_folder().map(fs::create_dir_all).transpose().map(|_| address)
     }
 

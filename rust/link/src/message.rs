@@ -77,6 +77,8 @@ pub enum Request {
         scope: Scope,
         /// The actions that no person has made or edited, which keys may go into unasked.
         agents_actions: Vec<String>,
+        /// Where it may write the libraries that it makes, each under its path in the project.
+        libraries_to: PathBuf,
         to: PathBuf,
     },
     /// Runs an agent's code. Answers `Ran`. `Save` must follow, and then `Accept`, or all is rolled back.
@@ -153,6 +155,8 @@ pub enum Request {
         scenes: Vec<String>,
         criteria: Criteria,
         folder: PathBuf,
+        /// A library has no camera or light of its own, and is shown in a studio.
+        may_lack_camera: bool,
     },
     /// Answers the absolute paths of the files that the scene uses. With no source, of the edit under way.
     Uses {

@@ -92,6 +92,21 @@ impl Advice {
         self
     }
 
+    /// With each step that names no scene file meant for this one.
+    #[must_use]
+    pub fn for_file(mut self, file: &str) -> Self {
+        for part in &mut self.0 {
+            if let Part::NextStep(step) = part
+                && !step.operands.contains_key("file")
+                && !step.verb.starts_with("file ")
+                && !["init", "setup", "capabilities", "register"].contains(&step.verb.as_str())
+            {
+                step.options.entry("file").or_insert(file.into());
+            }
+        }
+        self
+    }
+
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
     }

@@ -47,4 +47,4 @@ pub fn check_format(found: u64, what: &str) -> Result<()> {
     let message = format!("{what} has format {found}, and this Blendgate reads formats up to {FORMAT}");
     Err(Refusal::new(Code::InvalidFile, message, "update Blendgate"))
 }
-pub use record::state::USER;
+pub use record::file_state::{FileState, USER};

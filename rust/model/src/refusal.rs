@@ -103,6 +103,12 @@ impl Refusal {
         self
     }
 
+    /// Says which scene file it is about, also in its next step.
+    pub fn in_file(self, file: &crate::ProjectPath) -> Self {
+        let (message, instruction) = (format!("{file}: {}", self.message), self.instruction.for_file(file.as_str()));
+        Self { message, instruction, ..self }.with("file", file)
+    }
+
     pub fn note(mut self, line: impl fmt::Display) -> Self {
         self.message = format!("{}\n{line}", self.message);
         self

@@ -19,6 +19,18 @@ pub fn scene_of(config: &[u8]) -> PyResult<String> {
     Ok(model::policy::Config::read(config).map_err(refused)?.scene.into())
 }
 
+/// Whether a file is a further scene file of a project.
+#[pyfunction]
+pub fn is_further_file(root: PathBuf, file: &str) -> bool {
+    model::project::path::membership_mark(&model::ProjectPath::fixed(file)).under(&root).is_file()
+}
+
+/// The name of the folder with what this machine keeps for a further scene file.
+#[pyfunction]
+pub fn file_key(file: &str) -> String {
+    model::project::path::file_key(Some(&model::ProjectPath::fixed(file)))
+}
+
 #[pyfunction]
 pub fn version_of(path: PathBuf) -> Option<String> {
     link::version_of(&path).ok()

@@ -67,7 +67,10 @@ mod _core {
         CoreError,
         buffers::mesh_counts,
         curve_plays,
-        files::{compare, current_scene, files_like, fingerprint, scene_of, structural_diff, version_of},
+        files::{
+            compare, current_scene, file_key, files_like, fingerprint, is_further_file, scene_of, structural_diff,
+            version_of,
+        },
         listing::Listing,
         matching, nearest, playing_tracks,
         progress::Reporter,

@@ -29,9 +29,18 @@ impl Server {
 impl Server {
     /// None if another Blender is at this kind already.
     #[staticmethod]
-    fn start(project: PathBuf, kind: &str, version: String, program: String) -> PyResult<Option<Self>> {
+    #[pyo3(signature = (project, kind, version, program, file=None))]
+    fn start(
+        project: PathBuf,
+        kind: &str,
+        version: String,
+        program: String,
+        file: Option<String>,
+    ) -> PyResult<Option<Self>> {
+        let file = file.map(model::ProjectPath::fixed);
         let (kind, greeting) = (parse(&format!("{kind:?}"))?, Greeting { version, program, ..Greeting::default() });
-        let started = Address::of(&project, kind).and_then(|address| link::Server::start(address, greeting));
+        let started =
+            Address::of(&project, file.as_ref(), kind).and_then(|address| link::Server::start(address, greeting));
         Ok(started
             .map_err(|error| refused(Refusal::io("the local socket", &error)))?
             .map(|server| Self(Some(server), EarlyWarning::default())))

@@ -20,6 +20,8 @@ use crate::{
 };
 
 const INTENT: &str = "intent.json";
+/// Whoever writes the journal or git holds this.
+pub const LOCK: &str = "commit-lock";
 /// The name of a folder in which a job's outputs wait begins with this.
 pub const WAITING_OUTPUTS: &str = ".blendgate-outputs-";
 
@@ -148,8 +150,14 @@ pub fn is_pending(project: &Project) -> bool {
     project.local(INTENT).exists()
 }
 
+/// Only what was staged for the scene file that is being worked on, whose key begins its names.
 pub fn clear_staging(project: &Project) {
-    for entry in fs::read_dir(staging(project)).into_iter().flatten().flatten().filter(|_| !is_pending(project)) {
+    let is_own = |entry: &fs::DirEntry| {
+        let name = entry.file_name().to_string_lossy().into_owned();
+        if project.file.is_none() { !name.starts_with('f') } else { name.starts_with(&project.file_key()) }
+    };
+    let staged = fs::read_dir(staging(project)).into_iter().flatten().flatten();
+    for entry in staged.filter(|entry| is_own(entry) && !is_pending(project)) {
         _ = fs::remove_file(entry.path()).or_else(|_| fs::remove_dir_all(entry.path()));
     }
 }
@@ -298,7 +306,7 @@ fn place(project: &Project, intent: &Intent, watch: Watcher) -> Result<(Vec<Path
     Ok((folders.into_iter().collect(), versions))
 }
 
-/// Call with the project's lock held.
+/// Call with `LOCK` held.
 pub fn recover(project: &Project) -> Result<()> {
     recover_watched(project, &|_| Ok(()))
 }

@@ -14,7 +14,7 @@ pub fn find(from: &Path) -> Result<Project> {
         recover_if_idle(project).is_err()
             || (project.root.join(CONFIG_FILE).is_file() && project.root.join(OWN_FOLDER).is_dir())
     };
-    start.ancestors().map(|root| Project { root: root.into() }).find(is_project).ok_or_else(|| {
+    start.ancestors().map(Project::of).find(is_project).ok_or_else(|| {
         let next =
             advice![step("init"), " adopts a .blend or starts an empty scene; ", step("new"), " starts a full project"];
         Refusal::new(Code::NoProject, format!("{} is not in a Blendgate project", start.display()), next)
@@ -23,7 +23,7 @@ pub fn find(from: &Path) -> Result<Project> {
 
 fn recover_if_idle(project: &Project) -> Result<()> {
     if atomic_commit::is_pending(project)
-        && let Some(_lock) = disk::try_lock(&project.local("lock"))?
+        && let Some(_lock) = disk::try_lock(&project.local(atomic_commit::LOCK))?
     {
         atomic_commit::recover(project)?;
     }

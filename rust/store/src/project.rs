@@ -2,10 +2,10 @@
 
 use std::{
     collections::BTreeMap,
-    path::{Component, Path, PathBuf},
+    path::{Path, PathBuf},
 };
 
-use model::{Hash, ProjectPath, Result};
+use model::{Hash, ProjectPath, Result, project::path};
 use rayon::prelude::*;
 
 use crate::disk::{self, At};
@@ -17,6 +17,8 @@ pub const JOURNAL_FOLDER: &str = ".blendgate/journal";
 pub struct Project {
     /// Canonical.
     pub root: PathBuf,
+    /// The scene file that is being worked on. None stands for the first.
+    pub file: Option<ProjectPath>,
 }
 
 /// The .blend files that lie in a folder, as a list for a message.
@@ -28,7 +30,27 @@ pub fn blend_files(folder: &Path) -> Option<String> {
 
 impl Project {
     pub fn at(folder: &Path) -> Result<Self> {
-        Ok(Self { root: dunce::canonicalize(folder).at(folder)? })
+        Ok(Self::of(&dunce::canonicalize(folder).at(folder)?))
+    }
+
+    /// `root` is canonical already.
+    pub fn of(root: &Path) -> Self {
+        Self { root: root.into(), file: None }
+    }
+
+    /// With another of its scene files being worked on.
+    #[must_use]
+    pub fn on(&self, state: &model::State, file: &ProjectPath) -> Self {
+        Self { root: self.root.clone(), file: Some(file.clone()).filter(|file| state.first.as_ref() != Some(file)) }
+    }
+
+    pub fn file_key(&self) -> String {
+        path::file_key(self.file.as_ref())
+    }
+
+    /// Like `local`, for what each scene file has of its own.
+    pub fn own(&self, name: &str) -> PathBuf {
+        if self.file.is_none() { self.local(name) } else { self.local("files").join(self.file_key()).join(name) }
     }
 
     pub fn path(&self, path: &ProjectPath) -> PathBuf {
@@ -42,17 +64,13 @@ impl Project {
 
     pub fn prepare_local(&self) -> Result<()> {
         let ignore = self.local(".gitignore");
+        self.file.as_ref().map(|_| disk::make_folder(&self.own(""))).transpose()?;
         if ignore.exists() { Ok(()) } else { disk::write(&ignore, "*\n") }
     }
 
     /// An absolute path as seen from the project, with `..` if it lies outside.
     pub fn relative(&self, path: &Path) -> String {
-        let shared = self.root.components().zip(path.components()).take_while(|(a, b)| a == b).count();
-        let up = self.root.components().skip(shared).map(|_| Component::ParentDir);
-        up.chain(path.components().skip(shared))
-            .map(|part| part.as_os_str().to_string_lossy())
-            .collect::<Vec<_>>()
-            .join("/")
+        path::relative(&self.root, path).unwrap_or_else(|| path.to_string_lossy().into())
     }
 
     /// A message as the journal may hold it. That is committed, so a path of this machine keeps only its last name.
@@ -106,9 +124,9 @@ impl Project {
         disk::hash(&file) == Ok(recorded) || as_text().unwrap_or(false)
     }
 
-    /// What the call that holds the project's lock is doing, if one does.
+    /// What the call that holds the scene file's lock is doing, if one does.
     pub fn activity(&self) -> Option<String> {
-        let held = matches!(disk::try_lock(&self.local("lock")), Ok(None));
-        held.then(|| disk::read_cache(&self.local("activity")).unwrap_or_else(|| "a call".into()))
+        let held = matches!(disk::try_lock(&self.own("lock")), Ok(None));
+        held.then(|| disk::read_cache(&self.own("activity")).unwrap_or_else(|| "a call".into()))
     }
 }

@@ -76,8 +76,8 @@ def own_data(obj: Any) -> None:
 
 
 class Batch:
-    def __init__(self, root: Path, agents_actions: list[str]) -> None:
-        self.root = root
+    def __init__(self, root: Path, agents_actions: list[str], libraries_to: Path) -> None:
+        self.root, self.libraries_to = root, libraries_to
         # Those that a person made or edited, as they were when the batch began.
         self.artists_actions = {action.session_uid for action in bpy.data.actions if action.name not in agents_actions}
         self.scene: Any = bpy.context.scene

@@ -184,6 +184,10 @@ impl Content {
         self.used().map(|id| self.name(id).clone()).collect()
     }
 
+    pub fn has(&self, block: &BlockName) -> bool {
+        self.by_name.contains_key(block)
+    }
+
     pub fn is_override(&self, block: &BlockName) -> bool {
         self.by_name.get(block).is_some_and(|id| self.file.ids[*id as usize].is_override)
     }
@@ -238,17 +242,22 @@ impl Content {
 
     /// Identifies the content. Saving again, and any state of the interface or its tools, leave it as it is.
     pub fn fingerprint(&self) -> Hash {
+        self.fingerprint_of(|_| true)
+    }
+
+    pub(crate) fn fingerprint_of(&self, counts: impl Fn(u32) -> bool) -> Hash {
         let names: Vec<_> = self.file.ids.iter().map(|id| xxh3_128(id.name.to_string().as_bytes())).collect();
         let sum = |id: u32| {
             let digest = &self.digests[id as usize];
             let relation = |(to, how): &(u32, Relation)| names[*to as usize] ^ how.hash();
-            let mut relations: Vec<_> = digest.relations.iter().map(relation).collect();
+            let mut relations: Vec<_> =
+                digest.relations.iter().filter(|(holder, _)| counts(*holder)).map(relation).collect();
             relations.sort_unstable();
             let references = digest.references.iter().map(|to| names[*to as usize]);
             let parts = [names[id as usize], digest.hash].into_iter().chain(references).chain(relations);
             xxh3_128(&parts.flat_map(u128::to_le_bytes).collect::<Vec<_>>()).to_le_bytes()
         };
-        let mut sums: Vec<_> = self.used().map(sum).collect();
+        let mut sums: Vec<_> = self.used().filter(|id| counts(*id)).map(sum).collect();
         sums.sort_unstable();
         Hash::of(sums.as_flattened())
     }

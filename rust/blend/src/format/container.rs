@@ -165,6 +165,11 @@ impl Header {
         head
     }
 
+    /// The length of the body behind a block's header.
+    pub fn body_length(self, head: &[u8]) -> u64 {
+        little_endian(&head[self.block_fields()[0].clone()])
+    }
+
     fn block(self, bytes: &[u8], start: usize) -> Option<Block> {
         let (size, [length, structure, _], pointer_end) =
             (self.block_header_size(), self.block_fields(), 8 + self.pointer_size);

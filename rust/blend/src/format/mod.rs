@@ -4,5 +4,6 @@ pub mod container;
 pub mod dna;
 pub mod file;
 pub mod frames;
+pub mod skeleton;
 pub mod storage;
 pub mod view;

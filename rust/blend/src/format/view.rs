@@ -48,6 +48,13 @@ impl<'a> View<'a> {
         self.field(name).map_or(&[], |(_, bytes)| until_nul(bytes))
     }
 
+    /// Where a field lies in the unpacked file.
+    pub fn place(&self, name: &str) -> Option<std::ops::Range<usize>> {
+        let (_, bytes) = self.field(name).filter(|(field, _)| field.stars == 0)?;
+        let start = bytes.as_ptr().addr() - self.file.storage.plain.as_ptr().addr();
+        Some(start..start + bytes.len())
+    }
+
     /// Bytes that begin at a field and may run on into the next.
     pub fn bytes_from(&self, name: &str, length: usize) -> &'a [u8] {
         self.field(name).and_then(|(field, _)| self.bytes.get(field.offset..field.offset + length)).unwrap_or_default()

@@ -84,7 +84,8 @@ impl Job {
         answer.page(self.number, page)
     }
 
-    fn run(&self, call: &mut Call, verb: &Registered, arguments: Value) -> Result<ToolReply> {
+    fn run(&self, call: &mut Call, verb: &Registered, mut arguments: Value) -> Result<ToolReply> {
+        call.file = tools::take_file(verb, &mut arguments)?.or(call.file.take());
         let mut request = if verb.is_open_to(call.role) { tools::request(verb, arguments)? } else { arguments };
         if KEYED.contains(&verb.name) && request["key"].is_null() {
             let unanswered = Unanswered::of(call, &request)?;

@@ -23,7 +23,11 @@ const TOOLS: [(&str, bool, &str); 13] = [
         true,
         "Read the scene without code. describe gives one KIND:NAME in full. check finds what floats, intersects or is broken. where: [\"defects>0\"].",
     ),
-    ("status", true, "Where the project stands, and the next step."),
+    (
+        "status",
+        true,
+        "Where the project stands, and the next step. In a project of several .blend files, every tool takes file.",
+    ),
     (
         "apply",
         false,
@@ -44,7 +48,11 @@ const TOOLS: [(&str, bool, &str); 13] = [
         false,
         "Full renders (output: .png, .mp4 or a folder), and scripts that define run(ctx) in a Blender of their own.",
     ),
-    ("file", false, "Project files, outside assets and exports/."),
+    (
+        "file",
+        false,
+        "Project files, also further .blend files, outside assets and exports/. pack collects a .blend with all that it needs.",
+    ),
     (
         "project",
         false,
@@ -71,6 +79,16 @@ fn of_tool(tool: &str) -> impl Iterator<Item = (&'static str, &'static Registere
 
 pub fn schema(verb: &Registered) -> Value {
     registry::for_agents((verb.schema)())
+}
+
+/// Every tool takes `file`, the scene file to work on. Only `init` means something of its own by it.
+pub fn take_file(verb: &Registered, arguments: &mut Value) -> Result<Option<std::path::PathBuf>> {
+    let given =
+        arguments.as_object_mut().filter(|_| verb.name != "init").and_then(|fields| fields.shift_remove("file"));
+    let given = given
+        .filter(|given| !given.is_null() && given != "")
+        .map(|given| input::read::<model::ProjectPath>(given, "file"));
+    Ok(given.transpose()?.map(|path| path.as_str().into()))
 }
 
 /// A field's type, and its choices. `capabilities` and refusals give the rest when it is wanted.
@@ -117,6 +135,9 @@ fn listed(name: &str, read_only: bool, description: &str, forms: &[(&str, Value)
     for (field, schema) in forms.iter().flat_map(|(_, schema)| fields(schema)) {
         let joined = either(properties.get(&field), outline(&schema));
         properties.insert(field, joined);
+    }
+    if name != POLL {
+        properties.entry("file").or_insert(json!({"type": "string"}));
     }
     let mut tool =
         json!({"name": name, "description": description, "inputSchema": {"type": "object", "properties": properties}});
@@ -182,7 +203,7 @@ fn as_call(step: &NextStep) -> Option<String> {
     let takes_all = |verb: &&Registered| {
         given().next().is_none() || {
             let schema = schema(verb);
-            given().all(|(field, _)| schema["properties"].get(field).is_some())
+            given().all(|(field, _)| field == "file" || schema["properties"].get(field).is_some())
         }
     };
     let (tool, action) =

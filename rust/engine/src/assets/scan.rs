@@ -139,7 +139,7 @@ fn references(file: &Path) -> Vec<(String, bool)> {
         }
         "blend" => scene::Saved::read(file)
             .iter()
-            .flat_map(|saved| saved.content.referenced_files())
+            .flat_map(|saved| saved.content.links().references().collect::<Vec<_>>())
             .filter_map(|file| Some((file.path.strip_prefix("//")?.into(), false)))
             .collect(),
         // Binary FBX holds its textures' relative names as plain text, each behind its length.

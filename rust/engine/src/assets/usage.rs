@@ -6,7 +6,12 @@ use link::{Request, Source};
 use model::{Batch, Code, Event, EventKind, Hash, ProjectPath, Refusal, Result, State, advice, asset::Asset, step};
 use store::{Project, disk, journal::Wanted};
 
-use crate::{assets::kinds, blender::Blender, pipeline::transaction::Transaction, project::paths};
+use crate::{
+    assets::kinds,
+    blender::Blender,
+    pipeline::transaction::Transaction,
+    project::{links::Graph, paths},
+};
 
 /// By their paths from the project. None for one that is missing.
 pub type Uses = BTreeMap<String, Option<Hash>>;
@@ -23,10 +28,23 @@ pub fn records(transaction: &Transaction) -> Result<BTreeMap<ProjectPath, Asset>
 }
 
 /// With no source, of the edit that the Blender has under way.
-pub fn uses(project: &Project, blender: &Blender, source: Option<Source>) -> Result<Uses> {
+pub fn uses(project: &Project, state: &State, blender: &Blender, source: Option<Source>) -> Result<Uses> {
     let paths: Vec<_> =
         blender.ask::<Vec<PathBuf>>(&Request::Uses { source })?.iter().map(|path| project.relative(path)).collect();
-    Ok(project.hashes(paths.iter().map(String::as_str)))
+    Ok(hashed(project, state, &paths))
+}
+
+/// These files as they are now. Of another scene file, only the part counts that the one in view uses.
+pub fn hashed<'a>(project: &Project, state: &State, paths: impl IntoIterator<Item = &'a String>) -> Uses {
+    let (libraries, others): (Vec<_>, Vec<_>) =
+        paths.into_iter().partition(|path| state.has_file(&ProjectPath::fixed(*path)));
+    let file = state.scene_path.as_ref().filter(|_| !libraries.is_empty());
+    let parts = file.map(|file| Graph::read(project, state, BTreeMap::new()).parts_used_by(file)).unwrap_or_default();
+    let part =
+        |library: &String| parts.get(library).copied().or(project.root.join(library).is_file().then(Hash::default));
+    let mut uses = project.hashes(others.into_iter().map(String::as_str));
+    uses.extend(libraries.into_iter().map(|library| (library.clone(), part(library))));
+    uses
 }
 
 /// Refuses if a file is missing or, if `strict`, not as on record. Gives the event that says so of the scene as it then is.
@@ -35,7 +53,7 @@ pub fn check(transaction: &Transaction, uses: &Uses, strict: bool) -> Result<Eve
     let fault = |(path, hash): (&String, &Option<Hash>)| {
         let cause = match (hash, records.get(&ProjectPath::fixed(path))) {
             (None, _) => "is missing",
-            _ if !strict => return None,
+            _ if !strict || transaction.state.has_file(&ProjectPath::fixed(path)) => return None,
             _ if path.starts_with("..") => "is outside the project, so a clone would lack it",
             (_, None) => "has no record of its source and licence",
             (Some(hash), Some(record)) if *hash != record.sha256 => "has changed since it was taken in",

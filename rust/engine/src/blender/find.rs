@@ -66,7 +66,7 @@ fn probe(program: &Path) -> Option<Install> {
         probe_python(program).1?
     } else {
         let key = Hash::of(format!("{program:?} {}", link::version_of(program).ok()?));
-        let cache = super::anywhere().ok()?.file(&key.short());
+        let cache = super::address(&super::nowhere(), link::BlenderKind::Reader).ok()?.file(&key.short());
         disk::read_cache(&cache).or_else(|| {
             let printed = output(Command::new(program).arg("--version"))?;
             let series: Series = printed.lines().find_map(|line| line.strip_prefix("Blender ")?.parse().ok())?;

@@ -10,7 +10,7 @@ use store::{Project, disk};
 
 use crate::{
     assets::kinds,
-    project::{paths, scene::Saved},
+    project::{links, paths, scene::Saved},
 };
 
 /// A .blend and what it refers to. Outside its own folder and the project, that is only media.
@@ -20,11 +20,13 @@ pub fn readable(blend: &Path, project: Option<&Project>) -> Result<BTreeSet<Path
 
 /// The same, with those that are missing.
 pub fn referenced(blend: &Path, project: Option<&Project>) -> Result<BTreeSet<PathBuf>> {
-    let (mut found, mut open) = (BTreeSet::from([blend.to_owned()]), vec![(blend.to_owned(), Saved::read(blend)?)]);
-    while let Some((file, saved)) = open.pop() {
-        let folder = file.parent().unwrap_or(&file);
-        for stored in saved.content.referenced_files() {
-            let path = paths::resolved(&folder.join(stored.path.strip_prefix("//").unwrap_or(&stored.path)));
+    let (mut found, mut open) = (
+        BTreeSet::from([blend.to_owned()]),
+        vec![(blend.to_owned(), links::skeleton(blend, &blend.to_string_lossy())?)],
+    );
+    while let Some((file, skeleton)) = open.pop() {
+        for stored in skeleton.links().references() {
+            let path = paths::resolved(&stored.from(&file));
             let others = if stored.is_numbered { link::numbered::files_like(&path) } else { Vec::new() };
             for path in others.into_iter().chain([path]) {
                 let is_near = project.is_some_and(|project| path.starts_with(project.root.join("assets")));
@@ -33,7 +35,7 @@ pub fn referenced(blend: &Path, project: Option<&Project>) -> Result<BTreeSet<Pa
                     && found.insert(path.clone())
                     && path.extension().is_some_and(|kind| kind == "blend")
                 {
-                    open.extend(Saved::read(&path).ok().map(|saved| (path, saved)));
+                    open.extend(links::skeleton(&path, "").ok().map(|skeleton| (path, skeleton)));
                 }
             }
         }

@@ -75,12 +75,12 @@ pub(super) fn log_tail(log: &Path) -> Vec<String> {
 }
 
 /// Ends the Blender that the engine started for a kind. Says whether there was one.
-pub fn dismiss(folder: &Path, kind: BlenderKind) -> Result<bool> {
-    let address = Address::of(folder, kind).at(folder)?;
+pub fn dismiss(project: &Project, kind: BlenderKind) -> Result<bool> {
+    let address = super::address(project, kind)?;
     let Some(client) = Client::connect(&address) else { return Ok(false) };
     _ = client.tell(&Request::Stop);
     let start = Instant::now();
-    while address.claim().at(folder)?.is_none() && start.elapsed() < STOP_PATIENCE * 2 {
+    while address.claim().at(&project.root)?.is_none() && start.elapsed() < STOP_PATIENCE * 2 {
         if start.elapsed() > STOP_PATIENCE || client.greeting.busy.is_some() {
             kill_group(client.greeting.pid, true);
         }
@@ -91,21 +91,20 @@ pub fn dismiss(folder: &Path, kind: BlenderKind) -> Result<bool> {
 
 pub(super) fn launch(
     call: &Call,
-    folder: &Path,
+    project: &Project,
     kind: BlenderKind,
     address: &Address,
     install: &Install,
 ) -> Result<Client> {
     call.report("start", 0, 1, format!("starting Blender {}", install.series));
-    let job = serde_json::json!({"project": folder, "kind": kind, "program": install.program});
+    let job =
+        serde_json::json!({"project": project.root, "file": project.file, "kind": kind, "program": install.program});
     let home = address.own_folder().map_or_else(|| address.file("user"), |own| own.join("home"));
     // Whatever an earlier worker's code left there is gone with its variables.
     _ = std::fs::remove_dir_all(&home);
     let (mut command, log_path, start) =
         (command(install, "host.background", job, &home)?, address.file("log"), Instant::now());
-    let (worker, access) = (kind == BlenderKind::Background)
-        .then(|| Worker::plan(&Project { root: folder.into() }, address, install))
-        .unzip();
+    let (worker, access) = (kind == BlenderKind::Background).then(|| Worker::plan(project, address, install)).unzip();
     if let Some(access) = access.flatten() {
         command = sandbox::wrap(&command, Some(access), &home)?;
         detach(&mut command);

@@ -4,6 +4,7 @@ pub mod find;
 pub mod inputs;
 pub mod job;
 mod launch;
+mod pool;
 pub mod process;
 pub mod sandbox;
 pub mod worker;
@@ -20,7 +21,10 @@ use model::{Code, Refusal, Result, Series, advice, step};
 use serde::de::DeserializeOwned;
 use store::{Project, disk, disk::At};
 
-pub use self::launch::{command, command_as_user, dismiss};
+pub use self::{
+    launch::{command, command_as_user, dismiss},
+    pool::dismiss_all,
+};
 use crate::{
     Call,
     blender::{process::kill_group, worker::Worker},
@@ -41,18 +45,18 @@ pub struct Blender<'a> {
     _turn: File,
 }
 
-/// The reader for files that belong to no project.
-fn anywhere() -> io::Result<Address> {
-    Address::of(&nowhere(), BlenderKind::Reader)
+pub fn address(project: &Project, kind: BlenderKind) -> Result<Address> {
+    Address::of(&project.root, project.file.as_ref(), kind).at(&project.root)
 }
 
-pub fn nowhere() -> PathBuf {
-    std::env::temp_dir().ancestors().last().unwrap_or(Path::new("/")).into()
+/// Stands in for the project of files that belong to none.
+pub fn nowhere() -> Project {
+    Project::of(std::env::temp_dir().ancestors().last().unwrap_or(Path::new("/")))
 }
 
 /// Who is at a kind, if anybody. It answers at once, also in the middle of a render.
-pub fn greet(folder: &Path, kind: BlenderKind) -> Option<Greeting> {
-    Some(Client::connect(&Address::of(folder, kind).ok()?)?.greeting.clone())
+pub fn greet(project: &Project, kind: BlenderKind) -> Option<Greeting> {
+    Some(Client::connect(&address(project, kind).ok()?)?.greeting.clone())
 }
 
 /// Saving in another series would move the file there, or lose some of it.
@@ -76,33 +80,33 @@ pub fn demand_series(blender: Series, file: Series) -> Result<()> {
 
 impl<'a> Blender<'a> {
     /// The artist's window if it has the project's scene, else the worker.
-    pub fn writer(call: &'a Call, root: &Path, file: Option<Series>) -> Result<Self> {
-        let address = Address::of(root, BlenderKind::Window).at(root)?;
+    pub fn writer(call: &'a Call, project: &Project, file: Option<Series>) -> Result<Self> {
+        let address = self::address(project, BlenderKind::Window)?;
         let turn = disk::lock(&address.file("turn"), &*call.progress)?;
         let Some(client) = Client::connect(&address) else {
             drop(turn);
-            return Self::worker(call, root, file, false);
+            return Self::worker(call, project, file, false);
         };
         // A worker that has run code holds an agent's variables, and is wanted again.
-        let worker = Address::of(root, BlenderKind::Background).at(root)?;
+        let worker = self::address(project, BlenderKind::Background)?;
         if Client::connect(&worker)
             .is_some_and(|idle| !Worker::known(&worker, idle.greeting.pid).is_some_and(|known| known.has_run_code))
         {
-            dismiss(root, BlenderKind::Background)?;
+            dismiss(project, BlenderKind::Background)?;
         }
         Self::joined(call, client, address, BlenderKind::Window, turn)
     }
 
     /// `for_code` replaces one that is not confined although it could be.
-    pub fn worker(call: &'a Call, root: &Path, file: Option<Series>, for_code: bool) -> Result<Self> {
-        let (address, project) = (Address::of(root, BlenderKind::Background).at(root)?, Project { root: root.into() });
+    pub fn worker(call: &'a Call, project: &Project, file: Option<Series>, for_code: bool) -> Result<Self> {
+        let address = address(project, BlenderKind::Background)?;
         let turn = disk::lock(&address.file("turn"), &*call.progress)?;
         let must_be_confined = for_code && sandbox::is_available();
         let fits = |client: &Client| match Worker::known(&address, client.greeting.pid) {
-            Some(known) => (known.is_confined() || !must_be_confined) && known.still_fits(&project, &address),
+            Some(known) => (known.is_confined() || !must_be_confined) && known.still_fits(project, &address),
             None => !must_be_confined,
         };
-        let blender = Self::start(call, root, BlenderKind::Background, file, turn, fits)?;
+        let blender = Self::start(call, project, BlenderKind::Background, file, turn, fits)?;
         if for_code {
             let known = blender.as_worker().filter(|known| known.is_confined() || !must_be_confined);
             let unconfined = || {
@@ -133,22 +137,22 @@ impl<'a> Blender<'a> {
         _ = self.ask::<()>(&Request::Accept { version, is_as_saved });
     }
 
-    /// For any saved file. `root` is its project, if it has one.
-    pub fn reader(call: &'a Call, root: Option<&Path>, file: Option<Series>) -> Result<Self> {
-        let folder = root.map_or_else(nowhere, Path::to_owned);
-        let turn = disk::lock(&Address::of(&folder, BlenderKind::Reader).at(&folder)?.file("turn"), &*call.progress)?;
-        Self::start(call, &folder, BlenderKind::Reader, file, turn, |_| true)
+    /// For any saved file. It need not be in a project.
+    pub fn reader(call: &'a Call, project: Option<&Project>, file: Option<Series>) -> Result<Self> {
+        let project = project.cloned().unwrap_or_else(nowhere);
+        let turn = disk::lock(&address(&project, BlenderKind::Reader)?.file("turn"), &*call.progress)?;
+        Self::start(call, &project, BlenderKind::Reader, file, turn, |_| true)
     }
 
     fn start(
         call: &'a Call,
-        folder: &Path,
+        project: &Project,
         kind: BlenderKind,
         file: Option<Series>,
         turn: File,
         fits: impl Fn(&Client) -> bool,
     ) -> Result<Self> {
-        let address = Address::of(folder, kind).at(folder)?;
+        let address = self::address(project, kind)?;
         let is_program = |client: &Client, program: &Path| {
             client.greeting.build == link::BUILD && Path::new(&client.greeting.program) == program
         };
@@ -169,11 +173,14 @@ impl<'a> Blender<'a> {
                 }) {
                     Some(client) => client,
                     None => {
-                        dismiss(folder, kind).and_then(|_| launch::launch(call, folder, kind, &address, &install))?
+                        dismiss(project, kind)?;
+                        pool::make_room(project);
+                        launch::launch(call, project, kind, &address, &install)?
                     }
                 }
             }
         };
+        pool::note_use(project, kind);
         Self::joined(call, client, address, kind, turn)
     }
 

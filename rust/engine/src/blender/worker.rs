@@ -27,7 +27,13 @@ pub struct Worker {
 
 /// The one folder of the project that a worker can write. What it saves there is moved out before it counts.
 pub fn exchange_folder(project: &Project) -> PathBuf {
-    project.local("worker")
+    project.own("worker")
+}
+
+/// A killed call may have left files there.
+pub fn clear_exchange_folder(project: &Project) -> model::Result<()> {
+    disk::remove_abandoned(&exchange_folder(project), "", std::time::Duration::ZERO);
+    disk::make_folder(&exchange_folder(project))
 }
 
 fn outside_files(project: &Project, scene: &Path) -> Outside {

@@ -14,6 +14,7 @@ use store::{
     open,
 };
 
+use super::scene::across::{self, Rearrangement};
 use crate::{
     Call,
     pipeline::{
@@ -68,6 +69,8 @@ pub struct Output<'a> {
     pub files: Vec<NewFile>,
     /// Files that go to a folder outside the project.
     pub delivery: Option<Delivery>,
+    /// What becomes of scene files.
+    pub rearrangements: Vec<Rearrangement>,
     pub event: Describe<'a>,
 }
 
@@ -77,13 +80,26 @@ impl<'a> Output<'a> {
         files: Vec<NewFile>,
         event: impl FnOnce(&mut Transaction, &[Validation]) -> Result<Event> + 'a,
     ) -> Self {
-        Self { outcome: outcome.into(), files, delivery: None, event: Box::new(event) }
+        Self { outcome: outcome.into(), files, delivery: None, rearrangements: Vec::new(), event: Box::new(event) }
+    }
+}
+
+impl Output<'_> {
+    /// For a file action on scene files alone.
+    pub fn rearranging(action: &'static str, paths: Vec<ProjectPath>, rearrangements: Vec<Rearrangement>) -> Self {
+        let event =
+            |_: &mut Transaction, _: &[_]| Ok(Event::Filed { action: action.into(), paths, validations: Vec::new() });
+        Self { rearrangements, ..Self::new(format!("File {action}"), Vec::new(), event) }
     }
 }
 
 /// Refuses a path that the caller may not write, or that a declared change leaves out. Long work asks before it begins.
 pub fn demand_allowed(call: &Call, project: &Project, state: &State, paths: &[ProjectPath]) -> Result<()> {
     paths.iter().try_for_each(|path| paths::demand_writable(call, project, state, path))?;
+    demand_declared(state, paths)
+}
+
+pub(super) fn demand_declared(state: &State, paths: &[ProjectPath]) -> Result<()> {
     let declared = state.change.iter().filter(|change| !change.implied);
     declared.into_iter().try_for_each(|change| gate::check_paths(&change.declaration.scope, paths))
 }
@@ -102,6 +118,12 @@ pub fn loose_file(call: &Call, given: &Path) -> Result<PathBuf> {
         transaction.keep_aside(&inside)?;
     }
     Ok(path)
+}
+
+/// Tells whether a file is, or holds, something that may not be redistributed.
+pub fn withholding(transaction: &Transaction) -> Result<impl Fn(&Path) -> Result<bool> + use<>> {
+    let (withheld, is_any) = (Withheld::of(transaction)?, !transaction.state.withheld.is_empty());
+    Ok(move |file: &Path| Ok(is_any && (withheld.is_among(&[disk::hash(file)?]) || withheld.is_inside(file)?)))
 }
 
 /// The file's hash, and whether it stays out of git.
@@ -171,7 +193,9 @@ pub(super) fn accept(
     licences::keep_from_git(transaction, &kept_out)?;
     output.delivery.into_iter().for_each(|delivery| transaction.deliver(delivery));
     let event = (output.event)(transaction, &passed)?;
-    Ok((Receipt::of(transaction.record_under(event, key)?), passed))
+    let receipt = Receipt::of(transaction.record_under(event, key)?);
+    output.rearrangements.into_iter().try_for_each(|change| across::rearrange(transaction, change))?;
+    Ok((receipt, passed))
 }
 
 /// A job's output gets a second name where the disk allows, so that it outlasts a commit that fails.

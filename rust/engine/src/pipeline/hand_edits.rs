@@ -47,13 +47,11 @@ fn outside_change(place: &dyn std::fmt::Display, changes: &[Difference]) -> Refu
 
 impl<'a> Window<'a> {
     pub fn find(transaction: &mut Transaction<'a>, source: &Source) -> Result<Option<Self>> {
-        if blender::greet(&transaction.project.root, BlenderKind::Window).is_none() {
+        if blender::greet(&transaction.project, BlenderKind::Window).is_none() {
             return Ok(None);
         }
-        let (blender, copy) = (
-            Blender::writer(transaction.call, &transaction.project.root, None)?,
-            transaction.scratch_for_blender("blend"),
-        );
+        let (blender, copy) =
+            (Blender::writer(transaction.call, &transaction.project, None)?, transaction.scratch_for_blender("blend"));
         let taken: Snapshot = blender.ask(&Request::Snapshot { source: source.clone(), to: copy.clone() })?;
         Ok((taken.saved && blender.kind == BlenderKind::Window).then_some(Self { blender, copy }))
     }
@@ -94,7 +92,7 @@ pub fn demand_accepted(call: &Call, project: &Project, on_disk: &OnDisk) -> Resu
 
 /// While the artist has paused the agent, only their own panel changes the scene.
 pub fn demand_unpaused(transaction: &Transaction) -> Result<()> {
-    match blender::greet(&transaction.project.root, BlenderKind::Window) {
+    match blender::greet(&transaction.project, BlenderKind::Window) {
         Some(window) if window.paused && transaction.call.author != "panel" => {
             Err(Refusal::new(Code::Busy, "the artist has paused the agent", "wait until they resume it"))
         }
@@ -102,7 +100,7 @@ pub fn demand_unpaused(transaction: &Transaction) -> Result<()> {
     }
 }
 
-fn unedited<'a>(transaction: &mut Transaction<'a>) -> Result<Current<'a>> {
+pub(super) fn unedited<'a>(transaction: &mut Transaction<'a>) -> Result<Current<'a>> {
     let on_disk = OnDisk::of(&transaction.project, &transaction.state)?;
     demand_accepted(transaction.call, &transaction.project, &on_disk)?;
     let window = Window::find(transaction, &on_disk.source)?;
@@ -230,19 +228,19 @@ pub fn commit(
     }
     let receipt = Receipt::of(transaction.record(Event::Adopted { scene, changes, note })?);
     let commit = Some(transaction.commit()?);
-    window.inspect(|window| window.blender.accept(transaction.scene_version.clone(), true));
+    window.inspect(|window| window.blender.accept(transaction.scene_version(), true));
     Ok(Receipt { commit, ..receipt })
 }
 
 /// Has the writing Blender take up the scene file that was just put in place. A background Blender loads it while the
 /// caller thinks, and not when the next edit is waiting.
 pub fn refresh_writer(transaction: &Transaction) {
-    let greet = |kind| blender::greet(&transaction.project.root, kind);
+    let greet = |kind| blender::greet(&transaction.project, kind);
     if greet(BlenderKind::Window).is_some()
         || greet(BlenderKind::Background).is_some_and(|writer| writer.busy.is_none())
     {
         _ = OnDisk::of(&transaction.project, &transaction.state).and_then(|on_disk| {
-            Blender::writer(transaction.call, &transaction.project.root, Some(on_disk.id.blender))?
+            Blender::writer(transaction.call, &transaction.project, Some(on_disk.id.blender))?
                 .ask::<()>(&Request::Reload { source: on_disk.source })
         });
     }

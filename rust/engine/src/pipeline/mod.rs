@@ -14,9 +14,10 @@ pub mod transaction;
 
 use std::path::PathBuf;
 
-use model::{Code, Difference, Event, Hash, Refusal, Result, Scope, advice, diff, file::Validation, step};
+use model::{Code, Difference, Event, Hash, ProjectPath, Refusal, Result, Scope, advice, diff, file::Validation, step};
 use serde::{Serialize, de::DeserializeOwned};
 
+use self::scene::across;
 use crate::pipeline::{
     files::Output,
     hand_edits::Current,
@@ -59,6 +60,39 @@ impl<'a, T> Candidate<'a, T> {
     }
 }
 
+/// One scene file's part of a commit.
+struct Part<'a> {
+    file: Option<ProjectPath>,
+    /// Its scope, while its change was still open.
+    scope: Scope,
+    accepted: Option<Accepted<'a>>,
+    receipt: Option<Receipt>,
+    validations: Vec<Validation>,
+    is_recorded: bool,
+}
+
+impl<'a> Part<'a> {
+    fn of(
+        transaction: &mut Transaction,
+        accepted: Option<Accepted<'a>>,
+        outputs: Vec<Output>,
+        key: Option<&Key>,
+    ) -> Result<Self> {
+        let (mut validations, mut receipt) = (Vec::new(), accepted.as_ref().map(|accepted| accepted.receipt.clone()));
+        let is_recorded = !outputs.is_empty() || accepted.as_ref().is_some_and(|accepted| accepted.is_recorded);
+        for output in outputs {
+            let unused_key = key.filter(|_| receipt.is_none()).map(|key| key.recorded.clone());
+            let (entry, passed) = files::accept(transaction, output, unused_key)?;
+            validations.extend(passed);
+            receipt.get_or_insert(entry);
+        }
+        let scope =
+            transaction.state.change.as_ref().map(|change| change.declaration.scope.clone()).unwrap_or_default();
+        transaction.close_implied()?;
+        Ok(Self { file: transaction.state.scene_path.clone(), scope, accepted, receipt, validations, is_recorded })
+    }
+}
+
 /// For work that reads or changes the scene. `make` is given the scene once no edit by hand is unaccounted for.
 pub fn edit<'a, T: Serialize + DeserializeOwned>(
     transaction: &mut Transaction<'a>,
@@ -69,41 +103,81 @@ pub fn edit<'a, T: Serialize + DeserializeOwned>(
     let token = if let Authority::Ticket { token, .. } = &authority { token.map(Hash::of) } else { None };
     once(transaction, key, token, |transaction, key| {
         authorise(transaction, &authority)?;
-        let current = hand_edits::take_in(transaction)?;
-        let (mut found, mut ticket) = (current.on_disk.clone(), ticket_for(transaction, &authority)?);
-        let mut by_hand = if ticket.is_some() { hand_edits::unseen(transaction)? } else { Vec::new() };
-        let tell = |refusal: Refusal, by_hand: &[Difference]| {
-            refusal.notes(diff::lines(by_hand).iter().map(|line| format!("by hand, before this: {line}")))
-        };
-        let Candidate { result, mut scene, outputs } =
-            make(transaction, current).map_err(|refusal| tell(refusal, &by_hand))?;
-        // A ticket that was issued is for one exact scene.
-        let may_merge = token.is_none() && !transaction.state.policy().hand_edits.stops();
-        if let Some(edit) =
-            scene.take_if(|scene| may_merge && scene.is_from_worker() && hand_edits::have_arrived(transaction, &found))
-        {
-            let (apart, scope) = (
-                self::scene::merged::Apart::of(transaction, edit)?,
-                transaction.state.open_change()?.declaration.scope.clone(),
-            );
-            transaction.forget();
-            found = hand_edits::take_in(transaction)?.on_disk;
-            (ticket, by_hand) = (ticket_for(transaction, &authority)?, hand_edits::unseen(transaction)?);
-            transaction.record(Event::Extended { scope })?;
-            scene = Some(apart.onto(transaction, &found)?);
-        }
-        let outcome = if let Authority::Ticket { outcome, .. } = authority { outcome } else { String::new() };
-        let context = self::scene::Context {
-            found: &found,
-            ticket,
-            is_ticket_issued: token.is_some(),
-            outcome,
-            key: key.clone(),
-            by_hand,
-        };
-        let accepted = scene.map(|scene| self::scene::accept(transaction, scene, context)).transpose()?;
-        commit(transaction, result, accepted, outputs, key)
+        across::settle(transaction, &further_files(transaction, &authority))?;
+        let (result, part) = edit_file(transaction, authority, key.as_ref(), true, make)?;
+        commit(transaction, result, vec![part], key)
     })
+}
+
+/// For edits of several scene files that go into one commit. `make` is given each one's place in the list.
+pub fn edit_files<'a>(
+    transaction: &mut Transaction<'a>,
+    authorities: Vec<(ProjectPath, Authority)>,
+    key: Option<Key>,
+    mut make: impl FnMut(&mut Transaction<'a>, Current<'a>, usize) -> Result<Candidate<'a, ()>>,
+) -> Result<Outcome<()>> {
+    once(transaction, key, None, |transaction, key| {
+        for (file, authority) in &authorities {
+            transaction.in_file(file, |transaction| {
+                authorise(transaction, authority)?;
+                across::settle(transaction, &[further_files(transaction, authority), vec![file.clone()]].concat())
+            })?;
+        }
+        let mut parts = Vec::new();
+        for (place, (file, authority)) in authorities.into_iter().enumerate() {
+            let (key, make) =
+                (key.as_ref().filter(|_| place == 0), |transaction: &mut _, current| make(transaction, current, place));
+            parts
+                .push(transaction.in_file(&file, |transaction| edit_file(transaction, authority, key, false, make))?.1);
+        }
+        commit(transaction, (), parts, key)
+    })
+}
+
+/// The other scene files that the scope names, whose links may have to follow the edit.
+fn further_files(transaction: &Transaction, authority: &Authority) -> Vec<ProjectPath> {
+    let (Authority::Ticket { scope, .. }, state) = (authority, &transaction.state) else { return Vec::new() };
+    let scopes: Vec<_> = state.change.iter().map(|change| &change.declaration.scope).chain([scope]).collect();
+    state.scene_paths().skip(1).filter(|file| scopes.iter().any(|scope| scope.covers_path(file))).cloned().collect()
+}
+
+/// With `is_alone`, nothing else waits to be committed, so edits by hand that arrive meanwhile can go first.
+fn edit_file<'a, T>(
+    transaction: &mut Transaction<'a>,
+    authority: Authority,
+    key: Option<&Key>,
+    is_alone: bool,
+    make: impl FnOnce(&mut Transaction<'a>, Current<'a>) -> Result<Candidate<'a, T>>,
+) -> Result<(T, Part<'a>)> {
+    let is_ticket_issued = matches!(authority, Authority::Ticket { token: Some(_), .. });
+    let current = if is_alone { hand_edits::take_in(transaction) } else { hand_edits::unedited(transaction) }?;
+    let (mut found, mut ticket) = (current.on_disk.clone(), ticket_for(transaction, &authority)?);
+    let mut by_hand = if ticket.is_some() { hand_edits::unseen(transaction)? } else { Vec::new() };
+    let tell = |refusal: Refusal, by_hand: &[Difference]| {
+        refusal.notes(diff::lines(by_hand).iter().map(|line| format!("by hand, before this: {line}")))
+    };
+    transaction.let_others_commit();
+    let Candidate { result, mut scene, outputs } =
+        make(transaction, current).map_err(|refusal| tell(refusal, &by_hand))?;
+    // A ticket that was issued is for one exact scene.
+    let may_merge = is_alone && !is_ticket_issued && !transaction.state.policy().hand_edits.stops();
+    if let Some(edit) =
+        scene.take_if(|scene| may_merge && scene.is_from_worker() && hand_edits::have_arrived(transaction, &found))
+    {
+        let (apart, scope) = (
+            self::scene::merged::Apart::of(transaction, edit)?,
+            transaction.state.open_change()?.declaration.scope.clone(),
+        );
+        transaction.forget();
+        found = hand_edits::take_in(transaction)?.on_disk;
+        (ticket, by_hand) = (ticket_for(transaction, &authority)?, hand_edits::unseen(transaction)?);
+        transaction.record(Event::Extended { scope })?;
+        scene = Some(apart.onto(transaction, &found)?);
+    }
+    let outcome = if let Authority::Ticket { outcome, .. } = authority { outcome } else { String::new() };
+    let context = self::scene::Context { found: &found, ticket, is_ticket_issued, outcome, key: key.cloned(), by_hand };
+    let accepted = scene.map(|scene| self::scene::accept(transaction, scene, context)).transpose()?;
+    Ok((result, Part::of(transaction, accepted, outputs, key)?))
 }
 
 /// For work on the project's other files alone.
@@ -114,7 +188,8 @@ pub fn write<'a, T: Serialize + DeserializeOwned>(
 ) -> Result<Outcome<T>> {
     once(transaction, key, None, |transaction, key| {
         let (result, outputs) = make(transaction)?;
-        commit(transaction, result, None, outputs, key)
+        let part = Part::of(transaction, None, outputs, key.as_ref())?;
+        commit(transaction, result, vec![part], key)
     })
 }
 
@@ -170,27 +245,34 @@ fn ticket_for(transaction: &mut Transaction, authority: &Authority) -> Result<Op
 fn commit<T: Serialize>(
     transaction: &mut Transaction,
     result: T,
-    accepted: Option<Accepted>,
-    outputs: Vec<Output>,
+    mut parts: Vec<Part>,
     key: Option<Key>,
 ) -> Result<Outcome<T>> {
-    let (mut validations, mut receipt) = (Vec::new(), accepted.as_ref().map(|accepted| accepted.receipt.clone()));
-    let has_outputs = !outputs.is_empty();
-    for output in outputs {
-        let unused_key = key.as_ref().filter(|_| receipt.is_none()).map(|key| key.recorded.clone());
-        let (entry, passed) = files::accept(transaction, output, unused_key)?;
-        validations.extend(passed);
-        receipt.get_or_insert(entry);
-    }
-    let mut receipt = receipt.unwrap_or_default();
-    if has_outputs || accepted.as_ref().is_some_and(|accepted| accepted.is_recorded) {
+    let is_named = parts.len() > 1;
+    let mut receipts = parts.iter_mut().map(|part| Receipt {
+        file: part.file.clone().filter(|_| is_named),
+        ..part.receipt.take().unwrap_or_default()
+    });
+    let mut receipt = receipts.next().unwrap_or_default();
+    receipt.others.extend(receipts);
+    if parts.iter().any(|part| part.is_recorded) {
+        let scopes = parts.iter().filter_map(|part| Some((part.file.clone()?, part.scope.clone()))).collect();
+        receipt.affects = across::keep_links(transaction, &scopes)?;
         key.map(|key| resend::keep_result(&transaction.project, &key, &result)).transpose()?;
-        transaction.close_implied()?;
         receipt.commit = transaction.commit_or_note()?;
     } else {
         transaction.forget();
         receipt.entry = transaction.state.seq;
     }
-    accepted.into_iter().for_each(|accepted| accepted.tell_blender(transaction));
+    let mut validations = Vec::new();
+    for Part { file, accepted, validations: passed, .. } in parts {
+        validations.extend(passed);
+        if let Some((file, accepted)) = file.zip(accepted) {
+            transaction.in_file(&file, |transaction| {
+                accepted.tell_blender(transaction);
+                Ok(())
+            })?;
+        }
+    }
     Ok(Outcome { result: Some(result), receipt, validations, kept: std::mem::take(&mut transaction.kept) })
 }

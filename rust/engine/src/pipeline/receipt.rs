@@ -1,6 +1,10 @@
 //! What an edit did.
 
-use model::{Advice, Difference, Entry, Event, Hash, Result, Severity, problem::ProblemChanges, role::Act, wording};
+use std::collections::BTreeSet;
+
+use model::{
+    Advice, Difference, Entry, Event, Hash, ProjectPath, Result, Severity, problem::ProblemChanges, role::Act, wording,
+};
 use serde::Serialize;
 use serde_json::{Value, json};
 
@@ -12,6 +16,9 @@ use crate::{
 
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Receipt {
+    /// Only where one commit edits several scene files.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub file: Option<ProjectPath>,
     pub outcome: String,
     pub entry: u64,
     /// None if nothing changed.
@@ -22,6 +29,12 @@ pub struct Receipt {
     /// What people changed by hand since the last edit. It is committed apart, as theirs.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub by_hand: Vec<Difference>,
+    /// The scene files that link what it changed, themselves or through a library.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub affects: BTreeSet<ProjectPath>,
+    /// Those of the further scene files that the same commit edits.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub others: Vec<Receipt>,
     /// This is the receipt of an earlier call with the same key; nothing was done now.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub replayed: bool,
@@ -95,7 +108,10 @@ impl Text for Receipt {
             self.commit.as_ref().map(|commit| format!(" [entry {}, {}]", self.entry, &commit[..7])).unwrap_or_default();
         let cured = self.cured_lines().into_iter().map(|line| format!("cured: {line}"));
         let body = self.change_lines().into_iter().chain(self.problem_lines()).chain(cured).chain(self.hand_lines());
-        [format!("{}{place}{again}", self.outcome)].into_iter().chain(indented(body)).collect()
+        let affects = (!self.affects.is_empty()).then(|| format!("affects {}", wording::list(&self.affects)));
+        let file = self.file.as_ref().map(|file| format!("{file}: ")).unwrap_or_default();
+        let own = [format!("{file}{}{place}{again}", self.outcome)].into_iter().chain(indented(body.chain(affects)));
+        own.chain(self.others.iter().flat_map(Text::lines)).collect()
     }
 
     fn for_agent(&self) -> Option<Value> {
@@ -103,6 +119,8 @@ impl Text for Receipt {
         Some(json!({
             "entry": self.entry, "commit": self.commit.as_ref().map(|commit| &commit[..7]), "replayed": self.replayed.then_some(true),
             "changes": changes, "problems": self.problem_lines(), "cured": self.cured_lines(), "by_hand": self.hand_lines(),
+            "affects": (!self.affects.is_empty()).then(|| wording::list(&self.affects)), "file": self.file,
+            "others": self.others.iter().map(Text::for_agent).collect::<Vec<_>>(),
         }))
     }
 }

@@ -64,7 +64,9 @@ fn done_under(transaction: &mut Transaction, key: Hash) -> Result<Option<(Entry,
 /// What the first call with this key gave. Refuses a key that was used for something else.
 pub fn replay<T: DeserializeOwned>(transaction: &mut Transaction, key: &Key) -> Result<Option<Outcome<T>>> {
     let Some((entry, receipt)) = done_under(transaction, key.recorded.key)? else { return Ok(None) };
-    if entry.resend.as_ref() != Some(&key.recorded) {
+    let is_same_file =
+        transaction.state.file_at(entry.file.as_ref()).is_some_and(|file| transaction.state.number == file.number);
+    if entry.resend.as_ref() != Some(&key.recorded) || !is_same_file {
         let message = format!("that key was used for another payload or other input files, in entry {}", entry.seq);
         return Err(Refusal::invalid(message, "use a new key for new work"));
     }
@@ -101,7 +103,7 @@ impl Unanswered {
     /// None outside a project, where nothing is edited.
     pub fn of(call: &Call, request: &Value) -> Result<Option<Self>> {
         let Ok(project) = open::find(&call.folder) else { return Ok(None) };
-        let file = project.local(&format!("unanswered-{}", Hash::of_json(request).short()));
+        let file = project.local(&format!("unanswered-{}", Hash::of_json(&(&call.file, request)).short()));
         let is_recent = std::fs::metadata(&file)
             .and_then(|found| found.modified())
             .is_ok_and(|time| time.elapsed().is_ok_and(|age| age.as_secs() < 3600));

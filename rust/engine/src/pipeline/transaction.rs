@@ -23,6 +23,7 @@ use store::{
     git::Blob,
 };
 
+use super::checks::links::Reach;
 use crate::{
     Call, Done, Reply,
     blender::worker,
@@ -33,6 +34,7 @@ use crate::{
 /// A few megabytes of loose objects.
 const ENTRIES_BETWEEN_TIDYING: u64 = 400;
 
+const FURTHER_LOCK_PATIENCE: Duration = Duration::from_secs(30);
 pub const SCRIPTS_FOLDER: &str = ".blendgate/scripts";
 
 pub struct Transaction<'a> {
@@ -45,14 +47,19 @@ pub struct Transaction<'a> {
     pending: Pending,
     /// Copies of what the last commit replaced and that git did not hold.
     pub(super) kept: Vec<PathBuf>,
-    /// The version of the scene file that the last commit put in place. Empty if somebody has saved over it already.
-    pub scene_version: String,
+    /// The versions of the files that the last commit put in place.
+    versions: atomic_commit::Versions,
     /// Edits by hand are taken in unasked, and so are recorded as the user's and not as the caller's.
     pub(super) is_for_user: bool,
     repository: Option<Repository>,
     scratch_files: usize,
     blenders_files: Vec<PathBuf>,
-    _lock: File,
+    /// As it was opened. Its scene file's key begins the names of all scratch files.
+    opened_on: Project,
+    /// One for each scene file that it works on, by that file's key.
+    file_locks: BTreeMap<String, File>,
+    /// The right to write the journal and git, which long work does without.
+    commit_lock: Option<File>,
 }
 
 #[derive(Default)]
@@ -65,13 +72,26 @@ struct Pending {
     withheld: BTreeSet<Hash>,
     /// Paths whose present content is known to be in git, or in the new content.
     lossless: BTreeSet<ProjectPath>,
+    /// What each new scene means to other scene files.
+    reaches: BTreeMap<ProjectPath, Reach>,
+}
+
+/// Whether an event only leads up to an edit, and holds no number that another file's commit could take.
+fn is_provisional(event: &Event) -> bool {
+    matches!(event, Event::Began { implied: true, .. } | Event::Extended { .. } | Event::Ticketed { .. })
 }
 
 impl<'a> Transaction<'a> {
     pub fn open(call: &'a Call, project: Project, activity: &str) -> Result<Self> {
         let mut transaction = Self::lock(call, project, activity)?;
-        if let Some(merged) = merges::due(&transaction.project, &transaction.journal)? {
-            transaction.record(merged)?;
+        let merged = merges::awaiting(&transaction.state);
+        for file in &merged {
+            let (state, absent) = (transaction.state.of(Some(file)), transaction.journal.absent.clone());
+            let absent = if transaction.pending.entries.is_empty() { absent } else { Vec::new() };
+            let event = merges::joining(&transaction.project.on(&state, file), &state, absent)?;
+            transaction.record_for(file, event)?;
+        }
+        if !merged.is_empty() {
             if transaction.stale_pages()?.is_empty() { transaction.note() } else { transaction.commit().map(drop) }?;
         }
         Ok(transaction)
@@ -80,18 +100,16 @@ impl<'a> Transaction<'a> {
     /// Only keeps others from writing.
     pub fn lock(call: &'a Call, project: Project, activity: &str) -> Result<Self> {
         project.prepare_local()?;
-        let lock = disk::lock(&project.local("lock"), &*call.progress)?;
-        disk::write_cache(&project.local("activity"), &activity);
+        let file_locks = BTreeMap::from([(project.file_key(), disk::lock(&project.own("lock"), &*call.progress)?)]);
+        disk::write_cache(&project.own("activity"), &activity);
+        let commit_lock = Some(disk::lock(&project.local(atomic_commit::LOCK), &*call.progress)?);
         atomic_commit::recover(&project)?;
         atomic_commit::clear_staging(&project);
-        [atomic_commit::staging(&project), worker::exchange_folder(&project)]
-            .iter()
-            .try_for_each(|folder| disk::make_folder(folder))?;
-        // A killed call may have left some.
-        disk::remove_abandoned(&worker::exchange_folder(&project), "", Duration::ZERO);
+        disk::make_folder(&atomic_commit::staging(&project))?;
+        worker::clear_exchange_folder(&project)?;
         let journal = Journal::open(&project)?;
-        let (pending, kept, scene_version, repository, scratch_files, blenders_files) = Default::default();
-        let (state, now) = (journal.state.clone(), Timestamp::now());
+        let (pending, kept, versions, repository, scratch_files, blenders_files) = Default::default();
+        let (state, now, opened_on) = (journal.state.clone(), Timestamp::now(), project.clone());
         Ok(Self {
             call,
             project,
@@ -100,13 +118,117 @@ impl<'a> Transaction<'a> {
             now,
             pending,
             kept,
-            scene_version,
+            versions,
             is_for_user: false,
             repository,
             scratch_files,
             blenders_files,
-            _lock: lock,
+            opened_on,
+            file_locks,
+            commit_lock,
         })
+    }
+
+    /// Lets calls on other scene files commit, until something is recorded that has to stand.
+    pub fn let_others_commit(&mut self) {
+        if self.pending.entries.iter().all(|entry| is_provisional(&entry.event)) {
+            self.commit_lock = None;
+        }
+    }
+
+    /// Takes the right to commit again, and puts the provisional entries behind whatever came meanwhile.
+    pub fn catch_up(&mut self) -> Result<()> {
+        if self.commit_lock.is_some() {
+            return Ok(());
+        }
+        self.commit_lock = Some(disk::lock(&self.project.local(atomic_commit::LOCK), &*self.call.progress)?);
+        atomic_commit::recover(&self.project)?;
+        if self.journal.is_current(&self.project) {
+            return Ok(());
+        }
+        let known = std::mem::replace(&mut self.journal, Journal::open(&self.project)?).state;
+        self.state = self.journal.state.clone();
+        let now = &self.state;
+        if now.is_merging()
+            || (known.scene, known.registrations, &known.withheld) != (now.scene, now.registrations, &now.withheld)
+        {
+            return Err(Refusal::new(
+                Code::Busy,
+                "the project's branch or its terms changed during this call",
+                "try again",
+            ));
+        }
+        for mut entry in std::mem::take(&mut self.pending.entries) {
+            (entry.seq, entry.parents) = (self.state.seq + 1, self.state.heads.clone());
+            self.append(entry)?;
+        }
+        Ok(())
+    }
+
+    /// Waiting for ever could deadlock with a call that holds that lock and wants one of ours.
+    fn lock_further(&mut self, project: &Project, file: &ProjectPath) -> Result<()> {
+        project.prepare_local()?;
+        let start = std::time::Instant::now();
+        while !self.file_locks.contains_key(&project.file_key()) {
+            if let Some(lock) = disk::try_lock(&project.own("lock"))? {
+                self.file_locks.insert(project.file_key(), lock);
+                disk::write_cache(&project.own("activity"), &"a change of several files");
+                worker::clear_exchange_folder(project)?;
+                continue;
+            }
+            self.let_others_commit();
+            if start.elapsed()
+                > if self.commit_lock.is_some() { FURTHER_LOCK_PATIENCE / 100 } else { FURTHER_LOCK_PATIENCE }
+            {
+                return Err(Refusal::new(Code::Busy, format!("another call is at work on {file}"), "send it again"));
+            }
+            self.call.proceed().map(|()| std::thread::sleep(Duration::from_millis(3)))?;
+        }
+        self.catch_up()
+    }
+
+    fn turn_to(&mut self, file: Option<&ProjectPath>) {
+        _ = self.state.turn_to(file) || self.state.turn_to(None);
+        self.journal.state.turn_to(self.state.scene_path.as_ref());
+        self.project =
+            self.state.scene_path.as_ref().map_or(self.project.clone(), |file| self.project.on(&self.state, file));
+    }
+
+    /// Does some work with another scene file in view, under that file's lock.
+    pub fn in_file<T>(&mut self, file: &ProjectPath, work: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        let in_view = self.state.scene_path.clone();
+        if in_view.as_ref() == Some(file) {
+            return work(self);
+        }
+        self.lock_further(&self.project.on(&self.state, file), file)?;
+        self.turn_to(Some(&self.state.file_named(file)?));
+        let done = work(self)
+            .map_err(|refusal| if refusal.details.contains_key("file") { refusal } else { refusal.in_file(file) });
+        self.turn_to(in_view.as_ref());
+        done
+    }
+
+    pub(super) fn note_reach(&mut self, file: &ProjectPath, reach: Option<Reach>) {
+        let Some(reach) = reach else { return };
+        // A file that was edited keeps what that edit reached when its paths are rewritten too.
+        self.pending
+            .reaches
+            .entry(file.clone())
+            .and_modify(|known| known.needs.clone_from(&reach.needs))
+            .or_insert(reach);
+    }
+
+    pub(super) fn reaches(&self) -> &BTreeMap<ProjectPath, Reach> {
+        &self.pending.reaches
+    }
+
+    pub(super) fn removed(&self) -> impl Iterator<Item = &ProjectPath> {
+        self.pending.placings.iter().filter(|(_, placing)| matches!(placing.blob, Blob::Removed)).map(|(path, _)| path)
+    }
+
+    /// Of the scene file in view, as the last commit left it. Empty if somebody has saved over it already.
+    pub fn scene_version(&self) -> String {
+        self.state.scene_path.as_ref().and_then(|path| self.versions.get(path)).cloned().unwrap_or_default()
     }
 
     pub fn repository(&mut self) -> Result<&Repository> {
@@ -117,7 +239,8 @@ impl<'a> Transaction<'a> {
     /// A free path, on the project's own disk, that is cleared away when the transaction ends.
     pub fn scratch(&mut self, extension: &str) -> PathBuf {
         self.scratch_files += 1;
-        atomic_commit::staging(&self.project).join(format!("{}-{}.{extension}", std::process::id(), self.scratch_files))
+        let name = format!("{}{}-{}.{extension}", self.opened_on.file_key(), std::process::id(), self.scratch_files);
+        atomic_commit::staging(&self.project).join(name)
     }
 
     /// The same for what Blender is to write, since a confined one can write only in its own folder.
@@ -183,19 +306,31 @@ impl<'a> Transaction<'a> {
         self.record_under(event, None)
     }
 
-    /// Adds an entry, if the rules allow it. Nothing is on disk until `commit` or `note`.
     pub(super) fn record_under(&mut self, event: Event, key: Option<ResendKey>) -> Result<&Entry> {
+        let file =
+            if let Event::Created { path, .. } = &event { Some(path.clone()) } else { self.state.scene_path.clone() };
+        self.record_entry(file, event, key)
+    }
+
+    pub(super) fn record_for(&mut self, file: &ProjectPath, event: Event) -> Result<&Entry> {
+        self.record_entry(Some(file.clone()), event, None)
+    }
+
+    /// Adds an entry, if the rules allow it. Nothing is on disk until `commit` or `note`.
+    fn record_entry(&mut self, file: Option<ProjectPath>, event: Event, key: Option<ResendKey>) -> Result<&Entry> {
+        (!is_provisional(&event)).then(|| self.catch_up()).transpose()?;
         let time = Timestamp::from_millisecond(self.now.as_millisecond()).unwrap_or(self.now);
         let mut entry = Entry::new(self.state.seq + 1, time, self.call.author.clone(), event, self.state.heads.clone());
         if matches!(&entry.event, Event::Adopted { .. }) && self.is_for_user {
             entry.author = model::USER.into();
         }
-        entry.file = match &entry.event {
-            Event::Created { path, .. } => Some(path.clone()),
-            _ => self.state.scene_path.clone(),
-        };
+        entry.file = file;
         (entry.resend, entry.files) = (key, std::mem::take(&mut self.pending.unlisted));
         entry.withheld = std::mem::take(&mut self.pending.withheld);
+        self.append(entry)
+    }
+
+    fn append(&mut self, entry: Entry) -> Result<&Entry> {
         self.state.admit(&entry)?;
         self.state.advance(&entry, entry.line().1);
         Ok(self.pending.entries.push_mut(entry))
@@ -236,6 +371,7 @@ impl<'a> Transaction<'a> {
 
     /// Journals the entries without a commit. They must have changed no file.
     pub fn note(&mut self) -> Result<()> {
+        self.catch_up()?;
         self.journal.append_to_tail(&self.project, &std::mem::take(&mut self.pending.entries), self.state.clone())
     }
 
@@ -247,7 +383,7 @@ impl<'a> Transaction<'a> {
     /// Drops all that was recorded, and journals why.
     pub fn refuse(&mut self, refusal: Refusal, ticket: Option<Hash>) -> Refusal {
         self.forget();
-        atomic_commit::clear_staging(&self.project);
+        atomic_commit::clear_staging(&self.opened_on);
         if refusal.details.contains_key("commit") {
             return refusal;
         }
@@ -308,29 +444,30 @@ impl<'a> Transaction<'a> {
     /// Never replaces bytes that git lacks without keeping them.
     pub fn commit(&mut self) -> Result<String> {
         self.call.proceed()?;
+        self.catch_up()?;
         self.demand_committable()?;
         self.write_pages()?;
         let Pending { placings, lossless, .. } = &self.pending;
         let at_risk = placings.iter().filter(|(path, placing)| placing.replaces_content() && !lossless.contains(path));
         let at_risk: Vec<_> = at_risk.map(|(path, _)| path.clone()).collect();
         self.kept = at_risk.iter().filter_map(|path| self.keep_aside(path).transpose()).collect::<Result<_>>()?;
-        let addition = self.journal.addition(&self.project, &self.pending.entries)?;
+        let addition = self.journal.addition(&self.project, &self.pending.entries, &self.state)?;
         addition.files.iter().try_for_each(|(path, bytes)| self.extend_file(path, bytes))?;
 
         let (message, project) = (self.message(), self.project.clone());
         let Pending { placings, deliveries, entries, .. } = std::mem::take(&mut self.pending);
-        let (commit, mut versions) =
+        let (commit, versions) =
             Commit { message, placings, deliveries }.make(&project, self.repository()?, &|_| Ok(()))?;
         if entries.iter().any(|entry| entry.seq.is_multiple_of(ENTRIES_BETWEEN_TIDYING)) {
             self.repository()?.tidy();
         }
         self.journal.added(&project, &addition, self.state.clone());
-        // The next call need not read the scene file that was just put in place.
-        let (path, accepted) = self.state.accepted()?;
-        self.scene_version = versions.remove(path).unwrap_or_default();
-        if !self.scene_version.is_empty() {
-            scene::remember(&project, &self.scene_version, *accepted);
+        // The next call need not read a scene file that was just put in place.
+        for (path, version) in versions.iter().filter(|(path, _)| self.state.has_file(path)) {
+            let accepted = self.state.file_at(Some(path)).and_then(|file| file.scene);
+            accepted.inspect(|id| scene::remember(&project.on(&self.state, path), version, *id));
         }
+        self.versions = versions;
         Ok(commit)
     }
 
@@ -361,15 +498,20 @@ impl<'a> Transaction<'a> {
         if changes.len() > LINES {
             body += &format!("- and {} more, listed in the journal\n", changes.len() - LINES);
         }
-        let scene = self.pending.entries.iter().rev().find_map(|entry| entry.event.scene()).map(|scene| scene.sha256);
+        let scenes = self
+            .pending
+            .entries
+            .iter()
+            .filter_map(|entry| entry.file.as_ref().zip(entry.event.scene().map(|scene| scene.sha256)));
+        let scenes: BTreeMap<_, _> = scenes.collect();
         let gap = if body.is_empty() { "" } else { "\n" };
-        format!("{subject}\n\n{body}{gap}{}", store::git::trailers(self.state.seq, self.state.heads[0], scene))
+        format!("{subject}\n\n{body}{gap}{}", store::git::trailers(self.state.seq, self.state.heads[0], scenes))
     }
 }
 
 impl Drop for Transaction<'_> {
     fn drop(&mut self) {
         self.blenders_files.iter().for_each(|file| _ = fs::remove_file(file).or_else(|_| fs::remove_dir_all(file)));
-        atomic_commit::clear_staging(&self.project);
+        atomic_commit::clear_staging(&self.opened_on);
     }
 }

@@ -17,8 +17,8 @@ pub fn merged_scene(project: &Project, state: &State) -> Result<SceneId> {
         return Err(Refusal::new(Code::Altered, message, "restore the journal from git").with("path", changed));
     }
     let head = repository.head()?.ok_or_else(|| Refusal::internal("a merge has no commit"))?;
-    if let Some((_, id)) = disk::read_cache::<(String, SceneId)>(&project.local(CACHE))
-        .filter(|(known, _)| known.parse().ok() == Some(head))
+    if let Some((_, id)) =
+        disk::read_cache::<(String, SceneId)>(&project.own(CACHE)).filter(|(known, _)| known.parse().ok() == Some(head))
     {
         return Ok(id);
     }
@@ -32,19 +32,24 @@ pub fn merged_scene(project: &Project, state: &State) -> Result<SceneId> {
     let id = Saved::new(repository.file_at(head, path)?.ok_or_else(lacking)?.bytes, path)?.id();
     let id =
         state.scene_before_merge().into_iter().chain([*theirs]).find(|side| side.sha256 == id.sha256).unwrap_or(id);
-    disk::write_cache(&project.local(CACHE), &(head.to_string(), id));
+    disk::write_cache(&project.own(CACHE), &(head.to_string(), id));
     Ok(id)
 }
 
-/// The event that joins the branches, if one is due. It lists what the merge changed for this branch.
-pub fn due(project: &Project, journal: &Journal) -> Result<Option<Event>> {
-    let Some(own) = journal.state.scene_before_merge() else { return Ok(None) };
-    let (scene, path) = (merged_scene(project, &journal.state)?, journal.state.accepted()?.0);
+/// The scene files that the other branch has worked on.
+pub fn awaiting(state: &State) -> Vec<model::ProjectPath> {
+    state.files().filter(|file| file.awaits_merge()).filter_map(|file| file.scene_path.clone()).collect()
+}
+
+/// The event that joins the branches for the file in view. It lists what the merge changed for this branch.
+pub fn joining(project: &Project, state: &State, absent: Vec<model::Hash>) -> Result<Event> {
+    let (scene, path) = (merged_scene(project, state)?, state.accepted()?.0);
+    let own = state.scene_before_merge().unwrap_or(scene);
     let read = |id: SceneId| Saved::new(Repository::open(project).ok()?.scene(path, id.sha256).ok()?.bytes, path).ok();
     // A rebase rewrites the commits that held this branch's scene, which may then be gone.
     let sides = (own.sha256 != scene.sha256).then(|| threads::both(|| read(own), || read(scene)));
     let sides =
         sides.and_then(|(before, after)| before.zip(after)).filter(|(a, b)| a.content.version() == b.content.version());
     let changes = sides.map(|(before, after)| blend::diff(&before.content, &after.content)).unwrap_or_default();
-    Ok(Some(Event::Merged { scene, changes, absent: journal.absent.clone() }))
+    Ok(Event::Merged { scene, changes, absent })
 }

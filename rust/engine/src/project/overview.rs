@@ -28,8 +28,8 @@ pub struct Overview {
     pub has_taken_in: bool,
     /// Each intake and download.
     pub arrivals: Vec<Decided>,
-    /// The open task's edits. They go on its record when it closes, so that a batch need not rewrite any page.
-    edits: Vec<String>,
+    /// The edits of each scene file's open task. They go on its record when it closes, so that a batch need not rewrite any page.
+    edits: BTreeMap<u32, Vec<String>>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -89,6 +89,7 @@ impl Overview {
 
     /// Whether an entry can change any page. A change that one call opens and closes is no task.
     pub fn heeds(before: &State, entry: &Entry) -> bool {
+        let before = before.of(entry.file_before());
         let is_task = |implied: bool| !implied || before.policy().governed();
         match &entry.event {
             Event::Began { implied, .. } => is_task(*implied),
@@ -108,11 +109,12 @@ impl Overview {
     }
 
     pub fn take(&mut self, before: &State, entry: &Entry) {
+        let before = &*before.of(entry.file_before());
         if before.change.is_some() {
-            self.edits.extend(model::diff::lines(entry.event.changes()));
+            self.edits.entry(before.number).or_default().extend(model::diff::lines(entry.event.changes()));
         }
         if matches!(entry.event, Event::Began { .. }) {
-            self.edits.clear();
+            self.edits.remove(&before.number);
         }
         if !Self::heeds(before, entry) {
             return;
@@ -122,7 +124,10 @@ impl Overview {
             .change
             .as_ref()
             .and_then(|change| Some((self.tasks.iter_mut().rfind(|task| task.number == change.number)?, change)));
-        match (&entry.event, open, self.rounds.last_mut()) {
+        let is_open = |sealed: &&mut Sealed| {
+            before.round.as_ref().is_some_and(|round| round.manifest.folder == sealed.manifest.folder)
+        };
+        match (&entry.event, open, self.rounds.iter_mut().rfind(is_open)) {
             (Event::TakenIn { assets }, ..) => {
                 self.assets.extend(assets.iter().map(|asset| (asset.path.clone(), asset.clone())))
             }
@@ -145,7 +150,8 @@ impl Overview {
                 });
             }
             (event @ (Event::Committed { .. } | Event::Abandoned { .. }), Some((task, change)), _) => {
-                (task.scope, task.edits) = (change.declaration.scope.spoken(), std::mem::take(&mut self.edits));
+                (task.scope, task.edits) =
+                    (change.declaration.scope.spoken(), self.edits.remove(&before.number).unwrap_or_default());
                 task.status = match event {
                     Event::Abandoned { kept: true, .. } => "work in progress",
                     Event::Abandoned { .. } => "abandoned",

@@ -53,9 +53,7 @@ pub fn protection(project: &Project, state: &State, path: &ProjectPath) -> Optio
         {
             "Blendgate's own record"
         }
-        () if state.scene_path.as_ref().is_some_and(|scene| meets(scene.as_str())) => {
-            "the scene file, which only a batch changes"
-        }
+        () if state.scene_paths().any(|scene| meets(scene.as_str())) => "the scene file, which only a batch changes",
         () if meets(REVIEWS_FOLDER) => "sealed evidence",
         () if frozen.map(ProjectPath::as_str).chain([CONFIG_FILE]).any(meets) => {
             "frozen; changing it takes a new registration"

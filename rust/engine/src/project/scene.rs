@@ -50,7 +50,7 @@ pub fn series_at(path: &Path) -> Result<Series> {
 
 /// So that the next call need not read this version of the scene file.
 pub fn remember(project: &Project, version: &str, id: SceneId) {
-    disk::write_cache(&project.local(CACHE), &(version, id));
+    disk::write_cache(&project.own(CACHE), &(version, id));
 }
 
 /// The project's scene file as it is now.
@@ -72,7 +72,7 @@ impl OnDisk {
                 advice!["if it was renamed, give its new name as `scene` in blendgate.toml, then ", step("register")];
             Refusal::new(Code::OutsideChange, format!("{path} is missing"), advice![next.clone(), "; ", renamed])
         })?;
-        let known = disk::read_cache::<(String, SceneId)>(&project.local(CACHE))
+        let known = disk::read_cache::<(String, SceneId)>(&project.own(CACHE))
             .filter(|(version, _)| *version == source.version);
         let id = match known {
             Some((_, id)) => id,
@@ -115,7 +115,7 @@ pub fn in_one_version<const N: usize>(
     files: [&Saved; N],
 ) -> Result<[Saved; N]> {
     let newest = files.iter().map(|file| file.content.series()).max();
-    let blender = Blender::reader(call, project.map(|project| &*project.root), newest)?;
+    let blender = Blender::reader(call, project, newest)?;
     if let Some(newest) = newest.filter(|newest| blender.series < *newest) {
         crate::blender::demand_series(blender.series, newest)?;
     }

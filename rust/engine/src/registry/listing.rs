@@ -130,6 +130,12 @@ impl Registered {
 
     pub fn call(&self, call: &Call, request: Value) -> Result<Reply<Answer>> {
         self.acts.first().filter(|_| !self.is_open_to(call.role)).map(|act| call.role.permit(*act)).transpose()?;
-        (self.run)(call, request)
+        let Some(file) = call.file.as_ref().map(|file| file.to_string_lossy()) else {
+            return (self.run)(call, request);
+        };
+        match (self.run)(call, request) {
+            Ok(reply) => Ok(Reply { instruction: reply.instruction.for_file(&file), ..reply }),
+            Err(refusal) => Err(model::Refusal { instruction: refusal.instruction.for_file(&file), ..refusal }),
+        }
     }
 }

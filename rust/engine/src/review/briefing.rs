@@ -87,7 +87,7 @@ pub fn permit(call: &Call, state: &State, token: &str) -> Result<()> {
 }
 
 pub fn own_folder(project: &Project, token: &str) -> Result<PathBuf> {
-    Ok(link::Address::of(&project.root, link::BlenderKind::Reader).at(&project.root)?.file(&Hash::of(token).short()))
+    Ok(crate::blender::address(project, link::BlenderKind::Reader)?.file(&Hash::of(token).short()))
 }
 
 pub fn scenes_of(project: &Project, manifest: &model::round::Manifest) -> Result<Vec<(String, Vec<u8>)>> {
@@ -100,7 +100,7 @@ pub fn scenes_of(project: &Project, manifest: &model::round::Manifest) -> Result
 }
 
 pub fn briefing(call: &Call, token: &str) -> Result<Reply<Briefing>> {
-    let project = open::find(&call.folder)?;
+    let project = super::project_for(call, token)?;
     let state = state_of(&project)?;
     permit(call, &state, token)?;
     let (grader, folder) = (state.grader_with(Hash::of(token), Timestamp::now())?, own_folder(&project, token)?);

@@ -10,12 +10,23 @@ use crate::pipeline::{hand_edits, transaction::Transaction};
 
 /// A texture may be changed with no entry in the journal, and the round is stale all the same.
 pub(crate) fn mark_outdated(project: &Project, state: &mut State) {
-    let Some(round) = &mut state.round else { return };
-    let now = project.hashes(round.manifest.uses.keys().map(String::as_str));
-    if let Some((path, _)) = round.manifest.uses.iter().find(|(path, hash)| now[*path] != **hash) {
-        round.outdated_by = Some(ProjectPath::fixed(path));
+    let Some(uses) = state.round.as_ref().map(|round| &round.manifest.uses) else { return };
+    let now = crate::assets::usage::hashed(project, state, uses.keys());
+    if let Some(path) = uses.iter().find(|(path, hash)| now[*path] != **hash).map(|(path, _)| ProjectPath::fixed(path))
+    {
+        state.file.round.iter_mut().for_each(|round| round.outdated_by = Some(path.clone()));
         state.completed = false;
     }
+}
+
+/// The project, on the scene file whose round a grader's token is for.
+pub fn project_for(call: &crate::Call, token: &str) -> Result<Project> {
+    let (project, ticket) = (call.project()?, model::Hash::of(token));
+    let state = crate::project::state_of(&project)?;
+    let holds = |round: &model::round::Round| round.assignments.values().any(|assignment| assignment.ticket == ticket);
+    let file =
+        state.files().find(|file| file.round.as_ref().is_some_and(holds)).and_then(|file| file.scene_path.as_ref());
+    Ok(file.map_or(project.clone(), |file| project.on(&state, file)))
 }
 
 /// Refuses unless all that the last round judged is still so on disk, and its evidence is as it was sealed.

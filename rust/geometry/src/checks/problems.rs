@@ -217,6 +217,8 @@ impl Layout {
             Problem::new(Flaw::MissingFile, Error, user, 1.0, format!("{user} needs {file}, which is missing"))
                 .with_other(Some(file))
         });
-        of_scene.chain(files).collect()
+        let found =
+            setting.faults.iter().map(|(flaw, block, message)| Problem::new(*flaw, Error, block, 1.0, message.clone()));
+        of_scene.chain(files).chain(found).collect()
     }
 }

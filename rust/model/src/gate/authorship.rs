@@ -50,6 +50,7 @@ impl Authorship {
                     .filter(|change| change.change != Effect::Modified)
                     .for_each(|change| _ = self.0.remove(&change.block_before()));
             }
+            Event::Moved { .. } | Event::Relinked { .. } => {}
             // Whose work a merge brought is not known here, so it counts as a person's.
             event if event.scene().is_some() => {
                 let touched = event.changes().iter().flat_map(|change| [change.block_before(), change.block()]);

@@ -120,6 +120,15 @@ impl Batch {
             .max()
     }
 
+    /// The scene files that it makes.
+    pub fn new_libraries(&self) -> Vec<&ProjectPath> {
+        let made = self.steps.iter().filter_map(|(operation, _)| match operation {
+            Operation::ExtractLibrary(extract) => Some(&extract.path),
+            _ => None,
+        });
+        made.collect()
+    }
+
     /// The engine makes these too, after the edit.
     pub fn exports(&self) -> Vec<(ExportFormat, &ProjectPath, Option<String>)> {
         let exports = self.steps.iter().filter_map(|(operation, scene)| match operation {
@@ -147,7 +156,11 @@ impl Batch {
         schema["description"] = "The payload of an apply. One operation alone, or a list of them, is taken too.".into();
         schema["properties"]["operations"] =
             json!({"type": "array", "items": operation, "minItems": 1, "maxItems": MAX_OPERATIONS});
-        schema["required"] = json!(["operations"]);
+        schema["properties"]["files"] = json!({
+            "description": "In place of operations: a payload for each scene file, by its path. All go into one commit.",
+            "type": "object", "additionalProperties": {"type": "object"},
+        });
+        schema["anyOf"] = json!([{"required": ["operations"]}, {"required": ["files"]}]);
         schema
     }
 }

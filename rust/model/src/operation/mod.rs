@@ -4,6 +4,7 @@ mod animating;
 mod assets;
 pub mod batch;
 mod fields;
+mod linking;
 mod materials;
 mod modifiers;
 mod organising;
@@ -118,6 +119,10 @@ operations! {
     "Scenes": scenes {
         "create_scene" CreateScene, "duplicate_scene" DuplicateScene, "switch_scene" SwitchScene,
         "delete_scene" DeleteScene, "set_scene_camera" SetSceneCamera, "scene_strip" SceneStrip,
+    }
+    "Linking": linking {
+        "link_collection" LinkCollection, "link_object" LinkObject, "make_override" MakeOverride, "relink" Relink,
+        "extract_library" ExtractLibrary,
     }
     "Assets": assets {
         "import_asset" ImportAsset, "link_library" LinkLibrary, "import_ifc" ImportIfc, "import_audio" ImportAudio,

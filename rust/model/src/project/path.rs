@@ -50,6 +50,10 @@ impl ProjectPath {
         self.0.split('/').fold(root.to_owned(), |path, part| path.join(part))
     }
 
+    pub fn is_blend(&self) -> bool {
+        self.0.to_lowercase().ends_with(".blend")
+    }
+
     pub fn file_name(&self) -> &str {
         self.0.rsplit('/').next().unwrap_or_default()
     }
@@ -101,4 +105,23 @@ pub fn normalised(path: &Path) -> PathBuf {
         }
         path
     })
+}
+
+/// The way from an absolute folder to an absolute path, with `/` between its parts. None if there is no way, as from
+/// one drive to another.
+pub fn relative(folder: &Path, path: &Path) -> Option<String> {
+    let shared = folder.components().zip(path.components()).take_while(|(a, b)| a == b).count();
+    let up = folder.components().skip(shared).map(|_| Component::ParentDir);
+    let parts = up.chain(path.components().skip(shared)).map(|part| part.as_os_str().to_string_lossy());
+    (shared > 0).then(|| parts.collect::<Vec<_>>().join("/"))
+}
+
+/// The committed file that marks a further scene file as the project's, for those who cannot read the journal.
+pub fn membership_mark(file: &ProjectPath) -> ProjectPath {
+    ProjectPath::fixed(format!(".blendgate/files/{file}.guarded"))
+}
+
+/// Tells a further scene file's locks, caches and Blenders from those of the others. The first file's key is empty.
+pub fn file_key(file: Option<&ProjectPath>) -> String {
+    file.map(|file| format!("f{}", crate::Hash::of(file.as_str()).short())).unwrap_or_default()
 }

@@ -215,7 +215,12 @@ impl Registration {
         lines.extend(self.requirements.iter().map(|requirement| {
             let wanted: Vec<_> = requirement.expect.iter().map(|expectation| expectation.assertion.wanted()).collect();
             let checks = if wanted.is_empty() { String::new() } else { format!(" [checks: {}]", wanted.join("; ")) };
-            format!("{}: {}{checks}", requirement.id, requirement.text)
+            let files = if requirement.files.is_empty() {
+                String::new()
+            } else {
+                format!(" ({})", requirement.files.join(", "))
+            };
+            format!("{}{files}: {}{checks}", requirement.id, requirement.text)
         }));
         lines.extend(config.graders.iter().map(|grader| format!("grader {}: {}", grader.name, grader.focus)));
         lines.extend(

@@ -73,6 +73,11 @@ impl Entry {
         Self { format, seq, time, author, file, judged_by, event, resend, files, withheld, pages, parents, prev }
     }
 
+    /// The path that its scene file had until this entry.
+    pub fn file_before(&self) -> Option<&ProjectPath> {
+        if let Event::Moved { from, .. } = &self.event { Some(from) } else { self.file.as_ref() }
+    }
+
     /// The entry as a JSON line whose last field, `hash`, is the SHA-256 of all the text before that field.
     pub fn line(&self) -> (String, Hash) {
         let mut line = serde_json::to_string(self).unwrap_or_default();

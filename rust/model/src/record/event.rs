@@ -95,6 +95,19 @@ pub enum Event {
         scene: SceneId,
         changes: Vec<Difference>,
     },
+    /// The scene file has moved to the path that the entry names. Its relative paths lead where they did.
+    Moved {
+        from: ProjectPath,
+        scene: SceneId,
+        changes: Vec<Difference>,
+    },
+    /// Its paths and links follow something that has moved or was renamed.
+    Relinked {
+        scene: SceneId,
+        changes: Vec<Difference>,
+    },
+    /// The scene file has left the project.
+    Removed,
     Protected {
         blocks: Vec<BlockName>,
     },
@@ -186,6 +199,8 @@ impl Event {
             | Self::Adopted { scene, .. }
             | Self::Merged { scene, .. }
             | Self::Undone { scene, .. }
+            | Self::Moved { scene, .. }
+            | Self::Relinked { scene, .. }
             | Self::Reverted { scene, .. } => Some(scene),
             _ => None,
         }
@@ -198,6 +213,8 @@ impl Event {
             | Self::Merged { changes, .. }
             | Self::Discarded { changes, .. }
             | Self::Undone { changes, .. }
+            | Self::Moved { changes, .. }
+            | Self::Relinked { changes, .. }
             | Self::Reverted { changes, .. } => changes,
             _ => &[],
         }
@@ -229,8 +246,11 @@ impl Event {
     /// In a line, for the log and for a commit's subject. None for steps that only lead to another.
     pub fn summary(&self) -> Option<String> {
         Some(crate::wording::one_line(&match self {
-            Self::Created { path, .. } => format!("Start a Blendgate project for {path}"),
+            Self::Created { path, .. } => format!("Put {path} under Blendgate"),
             Self::Registered { .. } => "Register the policy and requirements".into(),
+            Self::Moved { from, .. } => format!("Move the scene file {from}"),
+            Self::Relinked { .. } => "Follow what has moved or was renamed".into(),
+            Self::Removed => "Remove a scene file".into(),
             Self::Documented => "Add the project's documents".into(),
             Self::Upgraded { scene } => format!("Save the scene with Blender {}", scene.blender),
             Self::Began { change, implied: false } => format!("Begin: {}", change.outcome),

@@ -3,6 +3,7 @@
 pub mod change;
 pub mod entry;
 pub mod event;
+pub mod file_state;
 pub mod next;
 mod rules;
 pub mod state;

@@ -26,6 +26,10 @@ fn bad_ticket(cause: impl Into<String>) -> Refusal {
 
 impl State {
     pub fn admit(&self, entry: &Entry) -> Result<()> {
+        self.of(entry.file_before()).admit_for_file(entry)
+    }
+
+    fn admit_for_file(&self, entry: &Entry) -> Result<()> {
         let this_scene = |fingerprint: &Hash| {
             demand(self.fingerprint() == Some(*fingerprint), "the scene has changed meanwhile", "do it again")
         };
@@ -39,7 +43,15 @@ impl State {
             .map(|()| round)
         };
         match &entry.event {
-            Event::Created { .. } => demand(self.scene.is_none(), "this is a project already", advice![step("status")]),
+            Event::Created { path, .. } => {
+                demand(!self.has_file(path), format!("{path} is in the project already"), advice![step("links")])
+            }
+            Event::Moved { .. } | Event::Relinked { .. } => self.accepted().map(drop),
+            Event::Removed => {
+                let next = advice!["name another as `scene` in blendgate.toml, then ", step("register")];
+                demand(self.scene_path != self.first, "that is the project's first file", next)
+                    .and(self.no_open_change())
+            }
             Event::Registered { .. } | Event::Documented | Event::Upgraded { .. } | Event::Adopted { .. } => {
                 self.accepted().map(drop)
             }
@@ -112,7 +124,8 @@ impl State {
                 )
             }
             Event::Approved { evidence_key } => this_round(evidence_key).and(self.passed_round()).map(drop),
-            Event::Checkpointed { .. } | Event::Completed => self.may_finish(),
+            Event::Checkpointed { .. } => self.may_finish(),
+            Event::Completed => self.may_complete(),
         }
     }
 
@@ -133,7 +146,8 @@ impl State {
     }
 
     fn may_begin(&self, declaration: &Declaration) -> Result<()> {
-        let known: Vec<_> = self.registered()?.requirements.iter().map(|requirement| requirement.id.as_str()).collect();
+        let known: Vec<_> =
+            self.registered().map(|_| self.requirements())?.map(|requirement| requirement.id.as_str()).collect();
         self.no_open_change()?;
         // Where none are registered, requirement ids are only labels.
         if let Some(unknown) =
@@ -250,11 +264,7 @@ impl State {
             .filter(|_| !full_spec)
             .flat_map(|change| &change.declaration.requirements)
             .collect::<Vec<_>>();
-        let all = self
-            .registration
-            .iter()
-            .flat_map(|registration| &registration.requirements)
-            .map(|requirement| &requirement.id);
+        let all = self.requirements().map(|requirement| &requirement.id);
         all.filter(|id| served.is_empty() || served.contains(id)).cloned().collect()
     }
 
@@ -278,7 +288,7 @@ impl State {
             && manifest.change == self.change.as_ref().map(|change| change.number)
             && manifest.requirements == self.requirements_to_seal(manifest.full_spec)
             && manifest.graders == self.roster(&manifest.requirements)
-            && manifest.round == self.round.as_ref().map_or(1, |round| round.manifest.round + 1);
+            && manifest.round == self.rounds_sealed + 1;
         demand(true_to_state, "the project has changed while the round was being sealed", advice![step("seal")])?;
         self.asset_receipt_for(&manifest.uses)?;
         // Sealing the same work again must not be a way to ask a grader until it says yes.
@@ -351,10 +361,19 @@ impl State {
             .map(|()| round)
     }
 
-    /// With review off and no requirements there is no spec to pass.
+    /// With review off and no requirements there is no spec to pass. Under review, a further file needs a pass once it
+    /// has had a round.
     pub fn needs_final_pass(&self) -> bool {
-        self.policy().governed()
-            || self.registration.as_ref().is_some_and(|registration| !registration.requirements.is_empty())
+        let is_under_review = self.scene_path == self.first || self.round.is_some();
+        (self.policy().governed() && is_under_review) || self.requirements().next().is_some()
+    }
+
+    /// The project is complete only once every file may be finished.
+    pub fn may_complete(&self) -> Result<()> {
+        self.scene_paths().try_for_each(|path| {
+            let finished = self.of(Some(path)).may_finish();
+            finished.map_err(|refusal| if self.has_several_files() { refusal.in_file(path) } else { refusal })
+        })
     }
 
     pub fn may_finish(&self) -> Result<()> {

@@ -1,73 +1,121 @@
 //! Where a project stands: what its journal adds up to. Its size does not grow with the journal.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    borrow::Cow,
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
 
 use serde::{Deserialize, Serialize};
 
+use super::file_state::{BeforeMerge, FileState};
 use crate::{
-    BlockName, Effect, Entry, Event, Hash, ProjectPath, Refusal, Result, SceneId, advice,
-    asset::AssetReceipt,
-    change::{Change, Ticket},
+    Entry, Event, Hash, ProjectPath, Refusal, Result, advice,
     policy::{Policy, Registration},
-    report::{Report, Verdict},
-    round::{Round, Tracked},
-    scope::Lookup,
-    step,
+    requirement::Requirement,
+    scope, step, wording,
 };
 
-/// The author of edits by hand that were committed unasked.
-pub const USER: &str = "user";
-/// The authors that are a person at Blender, and no agent.
-const PEOPLE: [&str; 2] = [USER, "panel"];
-
+/// One of its scene files is in view, and the state reads as that file's too.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct State {
     pub seq: u64,
     /// The entries that the next one follows. After git has merged branches there are several, until `Merged` joins them.
     pub heads: Vec<Hash>,
-    pub scene_path: Option<ProjectPath>,
-    /// The last accepted scene, and the entry that made it.
-    pub scene: Option<SceneId>,
-    pub scene_entry: u64,
     pub registration: Option<Registration>,
     pub registrations: u32,
-    pub change: Option<Change>,
     pub changes_begun: u32,
-    /// Changes kept as work in progress, with their outcomes.
-    pub unfinished: BTreeMap<u32, String>,
-    pub tickets: Vec<Ticket>,
-    pub applies_since_look: u32,
-    /// The fingerprints at the last look, finalize and checkpoint.
-    pub looked: Option<Hash>,
-    pub finalized: Option<Hash>,
-    pub checkpointed: Option<Hash>,
-    pub round: Option<Round>,
-    /// As the last settled round left them.
-    pub findings: Vec<Tracked>,
-    /// Each grader's last report from before this round.
-    pub earlier_reports: BTreeMap<String, Report>,
+    pub rounds_sealed: u32,
     pub completed: bool,
-    pub asset_receipt: Option<AssetReceipt>,
     /// The hashes of the assets that may not be redistributed, and of the files that hold them.
     pub withheld: BTreeSet<Hash>,
-    /// What the user has put beyond any agent.
-    pub protected: BTreeSet<BlockName>,
-    /// The last entry before edits by hand that no agent's edit has been told of.
-    pub unseen_after: Option<u64>,
-    /// While another branch's entries are being taken in: what was this branch's own.
-    before_merge: Option<BeforeMerge>,
+    /// The file that a call works on unless it names another.
+    pub first: Option<ProjectPath>,
+    pub file: FileState,
+    others: BTreeMap<ProjectPath, Arc<FileState>>,
+    files_added: u32,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-struct BeforeMerge {
-    change: Option<Change>,
-    scene: Option<SceneId>,
+impl std::ops::Deref for State {
+    type Target = FileState;
+
+    fn deref(&self) -> &FileState {
+        &self.file
+    }
 }
 
 impl State {
-    /// This branch's own scene, if git has merged another branch and no entry says so yet.
-    pub fn scene_before_merge(&self) -> Option<SceneId> {
-        self.before_merge.as_ref()?.scene
+    /// All scene files, the one in view first.
+    pub fn files(&self) -> impl Iterator<Item = &FileState> {
+        self.file.scene_path.iter().map(|_| &self.file).chain(self.others.values().map(Arc::as_ref))
+    }
+
+    pub fn scene_paths(&self) -> impl Iterator<Item = &ProjectPath> {
+        self.scene_path.iter().chain(self.others.keys())
+    }
+
+    pub fn has_file(&self, path: &ProjectPath) -> bool {
+        self.scene_path.as_ref() == Some(path) || self.others.contains_key(path)
+    }
+
+    pub fn has_several_files(&self) -> bool {
+        !self.others.is_empty()
+    }
+
+    /// The file that has this path, or once had it. None stands for the first.
+    pub fn file_at(&self, path: Option<&ProjectPath>) -> Option<&FileState> {
+        let path = path.or(self.first.as_ref())?;
+        let own = Some(&self.file).filter(|file| file.scene_path.as_ref() == Some(path));
+        own.or_else(|| self.others.get(path).map(Arc::as_ref))
+            .or_else(|| self.files().find(|file| file.former_paths.contains(path)))
+    }
+
+    fn park(&mut self, next: FileState) {
+        let parked = std::mem::replace(&mut self.file, next);
+        self.others.extend(parked.scene_path.clone().map(|path| (path, Arc::new(parked))));
+    }
+
+    /// Brings a file into view, and says whether there is such a file.
+    pub fn turn_to(&mut self, path: Option<&ProjectPath>) -> bool {
+        let Some(path) = self.file_at(path).and_then(|file| file.scene_path.clone()) else { return false };
+        self.others.remove(&path).into_iter().for_each(|file| self.park(Arc::unwrap_or_clone(file)));
+        true
+    }
+
+    /// With that file in view.
+    pub fn of(&self, path: Option<&ProjectPath>) -> Cow<'_, Self> {
+        let mut state = Cow::Borrowed(self);
+        if self.file_at(path).is_some_and(|file| file.number != self.number) {
+            state.to_mut().turn_to(path);
+        }
+        state
+    }
+
+    /// The scene file that a caller means: by its path, in any letter case, or by a name that only one has.
+    pub fn file_named(&self, given: &ProjectPath) -> Result<ProjectPath> {
+        let typed = given.as_str().to_lowercase();
+        let fits = |path: &&ProjectPath| {
+            let known = path.as_str().to_lowercase();
+            [&typed, &format!("{typed}.blend")].iter().any(|end| known == **end || known.ends_with(&format!("/{end}")))
+        };
+        match self.scene_paths().filter(fits).collect::<Vec<_>>()[..] {
+            _ if self.has_file(given) => Ok(given.clone()),
+            [only] => Ok(only.clone()),
+            [] => {
+                let hint = wording::suggestion(given.as_str(), self.scene_paths().map(ProjectPath::as_str));
+                let add = step("file add").operand("paths", [given]);
+                let next = advice![step("links"), " lists its files; ", add, " adds one"];
+                Err(Refusal::invalid(format!("{given} is no scene file of this project{hint}"), next))
+            }
+            ref several => {
+                Err(Refusal::invalid(format!("{given} may be {}", wording::list(several)), "give its whole path"))
+            }
+        }
+    }
+
+    /// Git has merged another branch, and no entry says so yet.
+    pub fn is_merging(&self) -> bool {
+        self.files().any(FileState::awaits_merge)
     }
 
     pub fn policy(&self) -> Policy {
@@ -83,45 +131,29 @@ impl State {
         self.registration.as_ref().ok_or_else(|| Refusal::wrong_state("the project is not registered yet", next))
     }
 
-    pub fn accepted(&self) -> Result<(&ProjectPath, &SceneId)> {
-        let none = || Refusal::wrong_state("the project has no scene yet", advice![step("init")]);
-        self.scene_path.as_ref().zip(self.scene.as_ref()).ok_or_else(none)
-    }
-
-    pub fn fingerprint(&self) -> Option<Hash> {
-        self.scene.map(|scene| scene.fingerprint)
+    /// Those of the file in view. One that names no file is the first file's.
+    pub fn requirements(&self) -> impl Iterator<Item = &Requirement> {
+        let names = move |pattern: &String| {
+            self.scene_path.iter().chain(&self.former_paths).any(|path| scope::matches(pattern, path.as_str()))
+        };
+        self.registration.iter().flat_map(|registration| &registration.requirements).filter(move |requirement| {
+            requirement.files.iter().any(names) || (requirement.files.is_empty() && self.scene_path == self.first)
+        })
     }
 
     /// Takes in the next entry. Whether the rules allow it is for `admit` to say.
     pub fn advance(&mut self, entry: &Entry, hash: Hash) {
         (self.seq, self.heads) = (entry.seq, vec![hash]);
-        self.take(entry);
+        self.take(entry, false);
     }
 
     /// Takes in an entry that came from another branch, under the next free number.
     pub fn advance_by_merged(&mut self, entry: &Entry, hash: Hash) {
-        if self.before_merge.is_none() {
-            self.before_merge = Some(BeforeMerge { change: self.change.take(), scene: self.scene });
-        }
         self.seq += 1;
         let joined = self.heads.split_off(1.min(self.heads.len()));
         self.heads.extend(joined.into_iter().filter(|head| !entry.parents.contains(head)));
         self.heads.push(hash);
-        if !matches!(entry.event, Event::Merged { .. }) {
-            self.take(entry);
-        }
-    }
-
-    /// Work that the other branch had left open was never accepted. No round has seen the merged scene.
-    fn finish_merge(&mut self) {
-        let Some(BeforeMerge { change: own_change, .. }) = self.before_merge.take() else { return };
-        let left_open = std::mem::replace(&mut self.change, own_change).filter(|change| change.batches > 0);
-        if let Some(change) = left_open.filter(|_| self.policy().governed()) {
-            self.unfinished.insert(change.number, change.declaration.outcome);
-        }
-        self.tickets.clear();
-        self.round.iter_mut().for_each(|round| round.outdated_by.clone_from(&self.scene_path));
-        (self.completed, self.looked, self.finalized, self.checkpointed) = Default::default();
+        self.take(entry, true);
     }
 
     /// Format 1 did not list what it withheld, but it followed from what each output was made of.
@@ -139,138 +171,94 @@ impl State {
         self.withheld.extend(&entry.withheld);
     }
 
-    fn take(&mut self, entry: &Entry) {
-        self.withhold(entry);
-        let renamed =
-            entry.event.changes().iter().filter(|change| change.was.is_some() && entry.event.scene().is_some());
-        let followed: Vec<_> = renamed.filter(|change| self.protected.remove(&change.block_before())).collect();
-        self.protected.extend(followed.into_iter().map(crate::Difference::block));
-        self.tickets.retain(|ticket| ticket.expires.as_second() + 3600 > entry.time.as_second());
-        if let Some(scene) = entry.event.scene() {
-            self.completed &= self.fingerprint() == Some(scene.fingerprint);
-            (self.scene, self.scene_entry) = (Some(*scene), self.seq);
-        }
-        if let Some(round) = &mut self.round {
-            let changed = entry
-                .files
-                .iter()
-                .find(|(path, hash)| round.manifest.uses.get(path.as_str()).is_some_and(|was| was != *hash));
-            if let Some((path, _)) = changed {
-                round.outdated_by = Some(path.clone());
-                self.completed = false;
-            }
-        }
+    /// Brings the entry's file into view, as a new one if the entry makes it.
+    fn enter(&mut self, entry: &Entry) -> bool {
         match &entry.event {
-            Event::Adopted { changes, .. } if !changes.is_empty() && PEOPLE.contains(&entry.author.as_str()) => {
-                self.unseen_after.get_or_insert(self.seq.saturating_sub(1));
+            Event::Created { path, .. } if !self.has_file(path) => {
+                self.park(FileState {
+                    number: self.files_added,
+                    scene_path: Some(path.clone()),
+                    ..FileState::default()
+                });
+                self.files_added += 1;
+                self.first.get_or_insert(path.clone());
+                true
             }
-            Event::Applied { .. }
-            | Event::Unchanged { .. }
-            | Event::Reverted { .. }
-            | Event::Undone { .. }
-            | Event::Refused { code: crate::Code::Conflict, .. } => self.unseen_after = None,
-            _ => {}
-        }
-        self.advance_work(entry);
-        self.advance_review(&entry.event);
-        if matches!(entry.event, Event::Merged { .. }) {
-            self.finish_merge();
+            _ => self.turn_to(entry.file_before()),
         }
     }
 
-    fn advance_work(&mut self, entry: &Entry) {
-        match (&entry.event, &mut self.change) {
-            (Event::Created { path, .. }, _) => self.scene_path = Some(path.clone()),
-            (Event::Registered { registration }, _) => {
-                self.scene_path = Some(registration.config.scene.clone());
-                self.registration = Some((**registration).clone());
+    fn rename(&mut self, to: &ProjectPath) {
+        if self.first == self.scene_path {
+            self.first = Some(to.clone());
+        }
+        self.file.former_paths.extend(self.file.scene_path.replace(to.clone()));
+    }
+
+    fn take_for_project(&mut self, entry: &Entry) {
+        self.withhold(entry);
+        match &entry.event {
+            Event::Registered { registration } => {
+                let scene = &registration.config.scene;
+                if !self.has_file(scene) && self.turn_to(None) {
+                    self.rename(scene);
+                }
+                (self.first, self.registration) = (Some(scene.clone()), Some((**registration).clone()));
                 self.registrations += 1;
-                self.completed = false;
             }
-            (Event::Began { change, implied }, _) => {
-                self.changes_begun += 1;
-                self.completed = false;
-                self.change = self.scene.map(|start| Change {
-                    number: self.changes_begun,
-                    declaration: change.clone(),
-                    implied: *implied,
-                    start,
-                    start_entry: self.scene_entry,
-                    batches: 0,
-                    needs_review: change.resume.is_some_and(|number| self.unfinished.remove(&number).is_some()),
-                });
-            }
-            (Event::Extended { scope }, Some(change)) => change.declaration.scope.merge(scope),
-            (Event::Ticketed { ticket }, _) => self.tickets.push(ticket.clone()),
-            (Event::Applied { ticket, changes, .. }, Some(change)) => {
-                self.tickets.retain(|held| held.id != *ticket);
-                self.applies_since_look += 1;
-                change.batches += 1;
-                let declared = std::cell::OnceCell::new();
-                for renamed in changes.iter().filter(|difference| difference.change == Effect::Renamed) {
-                    if declared.get_or_init(|| Lookup::new(&change.declaration.scope)).names(&renamed.block_before()) {
-                        change.declaration.scope.add(renamed.block());
-                    }
-                }
-            }
-            (Event::Refused { ticket, .. } | Event::Unchanged { ticket, .. }, _) => {
-                self.tickets.retain(|held| Some(held.id) != *ticket)
-            }
-            (Event::Abandoned { .. } | Event::Committed { .. }, Some(change)) => {
-                if matches!(entry.event, Event::Abandoned { kept: true, .. }) {
-                    self.unfinished.insert(change.number, change.declaration.outcome.clone());
-                }
-                self.change = None;
-                self.tickets.clear();
-            }
-            (Event::Looked { fingerprint }, _) => (self.looked, self.applies_since_look) = (Some(*fingerprint), 0),
-            (Event::Finalized { fingerprint, .. }, _) => self.finalized = Some(*fingerprint),
-            (Event::Checkpointed { .. }, _) => self.checkpointed = self.fingerprint(),
-            (Event::TakenIn { assets }, _) => self
+            Event::Began { .. } => self.changes_begun += 1,
+            Event::Sealed { manifest, .. } => self.rounds_sealed = manifest.round,
+            Event::TakenIn { assets } => self
                 .withheld
                 .extend(assets.iter().filter(|asset| !asset.rights.redistributable).map(|asset| asset.sha256)),
-            (Event::AssetsChecked { fingerprint, used }, _) => {
-                self.asset_receipt = Some(AssetReceipt { entry: self.seq, fingerprint: *fingerprint, files: *used })
+            _ => {}
+        }
+        self.completed = match &entry.event {
+            Event::Completed => true,
+            Event::Registered { .. } | Event::Began { .. } | Event::Sealed { .. } => false,
+            Event::Overruled { .. } | Event::Merged { .. } => false,
+            event => self.completed && event.scene().is_none_or(|scene| self.fingerprint() == Some(scene.fingerprint)),
+        };
+    }
+
+    fn take(&mut self, entry: &Entry, is_merged: bool) {
+        let (in_view, is_known) = (self.scene_path.clone(), self.enter(entry));
+        if is_merged && self.file.before_merge.is_none() {
+            self.file.before_merge = Some(BeforeMerge { change: self.file.change.take(), scene: self.scene });
+        }
+        if !(is_merged && matches!(entry.event, Event::Merged { .. })) {
+            self.take_for_project(entry);
+            is_known.then(|| self.take_for_file(entry, is_merged));
+            self.outdate_rounds(entry);
+        }
+        _ = self.turn_to(in_view.as_ref()) || self.turn_to(None);
+    }
+
+    fn take_for_file(&mut self, entry: &Entry, is_merged: bool) {
+        self.file.take(entry, self.seq, self.changes_begun);
+        match (&entry.event, &entry.file) {
+            (Event::Merged { .. }, _) => self.file.finish_merge(self.policy().governed()),
+            (Event::Moved { .. }, Some(to)) if !self.has_file(to) => self.rename(to),
+            (Event::Removed, _) if self.scene_path != self.first => {
+                self.file = FileState::default();
+                self.turn_to(None);
+                // Some file must still be there to record the merge.
+                if is_merged && !self.is_merging() {
+                    self.file.before_merge = Some(BeforeMerge { change: self.file.change.take(), scene: self.scene });
+                }
             }
-            (Event::Protected { blocks }, _) => self.protected.extend(blocks.iter().cloned()),
-            (Event::Unprotected { blocks }, _) => self.protected.retain(|block| !blocks.contains(block)),
-            (Event::Completed, _) => self.completed = true,
             _ => {}
         }
     }
 
-    fn advance_review(&mut self, event: &Event) {
-        match (event, &mut self.round) {
-            (Event::Sealed { manifest, .. }, _) => {
-                let earlier = self.round.replace(Round::new((**manifest).clone()));
-                self.earlier_reports.extend(earlier.into_iter().flat_map(|round| round.reports));
-                self.completed = false;
-            }
-            (Event::Assigned { grader, assignment }, Some(round)) => {
-                _ = round.assignments.insert(grader.clone(), assignment.clone())
-            }
-            (Event::Graded { grader, report, .. }, Some(round)) => {
-                round.assignments.remove(grader);
-                round.failures.remove(grader);
-                round.reports.insert(grader.clone(), report.clone());
-                round.decision = None;
-            }
-            (Event::GradeFailed { grader, reason }, Some(round)) => {
-                round.assignments.remove(grader);
-                round.failures.insert(grader.clone(), reason.clone());
-            }
-            (Event::Reviewed { decision, .. }, Some(round)) => {
-                if decision.verdict != Verdict::Blocked {
-                    self.findings = decision.findings.clone();
-                }
-                round.decision = Some(decision.clone());
-            }
-            (Event::Overruled { verdict, .. }, Some(round)) => {
-                (round.overruled, round.approved) = (Some(*verdict), *verdict == Verdict::Pass);
-                self.completed = false;
-            }
-            (Event::Approved { .. }, Some(round)) => round.approved = true,
-            _ => {}
+    fn outdate_rounds(&mut self, entry: &Entry) {
+        let outdated = self.files().filter(|_| !entry.files.is_empty());
+        let outdated: Vec<_> =
+            outdated.filter_map(|file| Some((file.scene_path.clone(), file.outdating(entry)?))).collect();
+        for (file, cause) in outdated {
+            self.turn_to(file.as_ref());
+            self.file.round.iter_mut().for_each(|round| round.outdated_by = Some(cause.clone()));
+            self.completed = false;
         }
     }
 }

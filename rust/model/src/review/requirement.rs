@@ -1,7 +1,7 @@
 //! Requirements, read from the Markdown page that people edit.
 //!
 //! A requirement opens with its id at the start of a heading, list item, table row or paragraph. It runs to the next
-//! requirement or heading. A fenced `expect` block within it holds its expectations.
+//! requirement or heading. A fenced `expect` block within it holds its expectations, and a `Files:` line its scene files.
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -18,6 +18,18 @@ pub struct Requirement {
     pub text: String,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub expect: Vec<Expectation>,
+    /// Paths or patterns of the scene files that it holds for. With none, it is the first file's.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub files: Vec<String>,
+}
+
+/// What a line such as `Files: props.blend, shots/*.blend` names.
+fn named_files(line: &str) -> Option<Vec<String>> {
+    let (label, list) = line.split_once(':')?;
+    let is_label = ["file", "files"].contains(&label.trim_matches(['*', '_', ' ']).to_lowercase().as_str());
+    let names = list.strip_prefix("**").unwrap_or(list).split(',');
+    let names: Vec<_> = names.map(|name| name.trim().trim_matches('`').replace('\\', "/")).collect();
+    (is_label && names.iter().all(|name| name.to_lowercase().ends_with(".blend"))).then_some(names)
 }
 
 /// `REQ-01` for any usual spelling of it, and the text behind it.
@@ -69,8 +81,10 @@ pub fn read(bytes: &[u8]) -> Result<Vec<Requirement>> {
             }
             let separator = |c: char| c.is_whitespace() || "*_`|]:.-–—".contains(c);
             let text = text.trim_start_matches(separator).trim_end_matches(['|', ' ', '#']).into();
-            found.push(Requirement { id, text, expect: Vec::new() });
+            found.push(Requirement { id, text, expect: Vec::new(), files: Vec::new() });
             open = true;
+        } else if let Some((requirement, files)) = found.last_mut().filter(|_| open).zip(named_files(bare)) {
+            requirement.files.extend(files);
         } else if line.starts_with('#') {
             open = false;
         } else if let Some(requirement) = found.last_mut().filter(|_| open && !line.is_empty()) {

@@ -25,6 +25,8 @@ pub enum Flaw {
     MissingMaterial,
     MissingUv,
     MissingFile,
+    MissingLink,
+    StaleOverride,
 }
 
 impl Flaw {

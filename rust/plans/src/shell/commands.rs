@@ -77,9 +77,10 @@ impl Judge<'_> {
     }
 
     fn is_scene(&self, word: &str) -> bool {
-        self.inside(word)
-            .zip(self.ground.scene())
-            .is_some_and(|(path, scene)| scope::matches(&path.as_str().to_lowercase(), &scene.as_str().to_lowercase()))
+        let is_meant = |path: &ProjectPath, scene: &ProjectPath| {
+            scope::matches(&path.as_str().to_lowercase(), &scene.as_str().to_lowercase())
+        };
+        self.inside(word).is_some_and(|path| self.ground.scenes().iter().any(|scene| is_meant(&path, scene)))
     }
 
     pub fn read(&mut self, word: &str) {
@@ -137,7 +138,7 @@ impl Judge<'_> {
             _ if name.starts_with("blender")
                 || (name.starts_with("python") && arguments.iter().any(|word| word.contains("bpy"))) =>
             {
-                let named = self.ground.scene().is_some_and(|scene| {
+                let named = self.ground.scenes().iter().any(|scene| {
                     arguments.iter().any(|word| {
                         word.contains(&format!("{}'", scene.file_name()))
                             || word.contains(&format!("{}\"", scene.file_name()))
@@ -160,9 +161,10 @@ impl Judge<'_> {
                 || (["sed", "perl"].contains(&name.as_str()) && has(&["-i", "--in-place", "-pi"])) =>
             {
                 let holds_scene = |word: &str| {
-                    self.ground.scene().is_some_and(|scene| {
-                        scene.under(self.ground.root()).starts_with(normalised(&self.folder.join(word)))
-                    })
+                    self.ground
+                        .scenes()
+                        .iter()
+                        .any(|scene| scene.under(self.ground.root()).starts_with(normalised(&self.folder.join(word))))
                 };
                 if ["rm", "mv"].contains(&name.as_str())
                     && operands[..operands.len().saturating_sub(usize::from(name == "mv"))]

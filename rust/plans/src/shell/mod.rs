@@ -20,7 +20,7 @@ pub enum Ruling {
 /// What the policy needs to know of the project.
 pub trait Ground {
     fn root(&self) -> &Path;
-    fn scene(&self) -> Option<&ProjectPath>;
+    fn scenes(&self) -> Vec<&ProjectPath>;
     /// Why nothing but Blendgate may write this path, if so.
     fn protects(&self, path: &ProjectPath) -> Option<String>;
     /// Why this path may not be read now, if so.

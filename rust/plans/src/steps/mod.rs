@@ -89,6 +89,9 @@ pub struct Definition {
     /// The names of the outputs that later steps get.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub produces: Option<Texts>,
+    /// The scene file that its scope and expectations are about; by default the first.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub file: Option<ProjectPath>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub scope: Option<Scope>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]

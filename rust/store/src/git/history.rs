@@ -14,21 +14,20 @@ const JOURNAL_TRAILER: &str = "Blendgate-Journal: ";
 const SCENE_TRAILER: &str = "Blendgate-Scene: ";
 
 /// A commit names the journal's last entry, so that the journal cannot be rewritten without the history.
-pub fn trailers(seq: u64, head: Hash, scene: Option<Hash>) -> String {
-    format!(
-        "{JOURNAL_TRAILER}{seq} {head}\n{}",
-        scene.map(|scene| format!("{SCENE_TRAILER}{scene}\n")).unwrap_or_default()
-    )
+pub fn trailers<'a>(seq: u64, head: Hash, scenes: impl IntoIterator<Item = (&'a ProjectPath, Hash)>) -> String {
+    let scenes = scenes.into_iter().map(|(path, hash)| format!("{SCENE_TRAILER}{hash} {path}\n"));
+    scenes.fold(format!("{JOURNAL_TRAILER}{seq} {head}\n"), |all, line| all + &line)
 }
 
 /// A commit that Blendgate made.
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 pub struct JournalCommit {
     pub id: ObjectId,
     /// The last entry that it holds, and that entry's number on its own branch.
     pub head: Hash,
     pub seq: u64,
-    pub scene: Option<Hash>,
+    /// The scene files that it put in place. Format 1 names no path.
+    pub scenes: Vec<(Hash, Option<ProjectPath>)>,
 }
 
 /// A commit, and the tree of the journal in it.
@@ -72,11 +71,21 @@ impl Repository {
         Ok(commits.flatten().filter_map(|commit| {
             let message = commit.message_raw_sloppy().to_string();
             // Trailers are the last paragraph, which no text of a user's can reach.
-            let trailer =
-                |key| message.trim_end().rsplit("\n\n").next()?.lines().find_map(|line| line.strip_prefix(key));
-            let (seq, head) = trailer(JOURNAL_TRAILER)?.split_once(' ')?;
-            let scene = trailer(SCENE_TRAILER).and_then(|hash| hash.parse().ok());
-            Some(JournalCommit { id: commit.id, head: head.parse().ok()?, seq: seq.parse().ok()?, scene })
+            let trailers = |key| {
+                message
+                    .trim_end()
+                    .rsplit("\n\n")
+                    .take(1)
+                    .flat_map(str::lines)
+                    .filter_map(move |line| line.strip_prefix(key))
+            };
+            let (seq, head) = trailers(JOURNAL_TRAILER).next()?.split_once(' ')?;
+            let scene = |line: &str| {
+                let (hash, path) = line.split_once(' ').unwrap_or((line, ""));
+                Some((hash.parse().ok()?, ProjectPath::new(path).ok()))
+            };
+            let scenes = trailers(SCENE_TRAILER).filter_map(scene).collect();
+            Some(JournalCommit { id: commit.id, head: head.parse().ok()?, seq: seq.parse().ok()?, scenes })
         }))
     }
 
@@ -135,7 +144,9 @@ impl Repository {
     /// The scene file with this hash. Where history was squashed, any version of the file may be it, or one that
     /// only the reflog still leads to.
     pub fn scene(&self, path: &ProjectPath, hash: Hash) -> Result<Version> {
-        let named = self.journal_commits()?.filter(|commit| commit.scene == Some(hash)).map(|commit| commit.id);
+        let holds =
+            |commit: JournalCommit| Some((commit.id, commit.scenes.into_iter().find(|(held, _)| *held == hash)?.1));
+        let named = self.journal_commits()?.filter_map(holds);
         let any = self
             .inner
             .rev_walk(self.head()?)
@@ -149,10 +160,9 @@ impl Repository {
             lines.map(|line| line.new_oid()).collect::<Vec<_>>().into_iter().rev()
         });
         let mut tried = HashSet::new();
-        for commit in
-            named.take(1).chain(any).chain(left_behind.flatten().filter(|commit| self.inner.has_object(commit)))
-        {
-            let path = &self.scene_path_at(commit, path);
+        let others = any.chain(left_behind.flatten().filter(|commit| self.inner.has_object(commit)));
+        for (commit, then) in named.take(1).chain(others.map(|commit| (commit, None))) {
+            let path = &then.unwrap_or_else(|| self.scene_path_at(commit, path));
             if self.entry(commit, path)?.is_some_and(|(id, _)| tried.insert(id))
                 && let Some(version) = self.file_at(commit, path)?.filter(|version| Hash::of(&version.bytes) == hash)
             {

@@ -5,18 +5,18 @@ use std::{
     io::{Read, Seek, SeekFrom, Write},
 };
 
-use model::{Entry, EventKind, Hash};
+use model::{Entry, EventKind, Hash, State};
 
 use super::files::FileName;
 use crate::Project;
 
-const FILE: &str = "journal-index";
+const FILE: &str = "journal-rows";
 
 /// Which entries a search is after.
 #[derive(Clone, Copy)]
 pub enum Wanted {
     All,
-    /// Those that put a scene in place.
+    /// Those that put a scene in place, for the scene file that is in view.
     Scenes,
     /// Those that wrote or removed other files.
     Files,
@@ -32,6 +32,8 @@ pub struct Row {
     pub file: FileName,
     pub line: u32,
     pub number: u32,
+    /// The number of its scene file.
+    scene_file: u32,
     key: [u8; 8],
     kind: u8,
     has_scene: u8,
@@ -44,11 +46,20 @@ fn short(key: Hash) -> [u8; 8] {
 }
 
 impl Row {
-    pub fn new(entry: &Entry, hash: Hash, file: FileName, line: u32, number: u64, is_merged: bool) -> Self {
+    /// `state` has taken the entry in.
+    pub fn new(
+        state: &State,
+        entry: &Entry,
+        hash: Hash,
+        (file, line): (FileName, u32),
+        number: u64,
+        is_merged: bool,
+    ) -> Self {
         Self {
             hash: hash.bytes(),
             file,
             line,
+            scene_file: state.file_at(entry.file.as_ref()).map_or(u32::MAX, |file| file.number),
             number: number as u32,
             key: entry.resend.as_ref().map(|resend| short(resend.key)).unwrap_or_default(),
             kind: entry.event.kind() as u8,
@@ -62,11 +73,11 @@ impl Row {
         self.is_merged != 0
     }
 
-    pub fn is(&self, wanted: Wanted) -> bool {
+    pub fn is(&self, wanted: Wanted, state: &State) -> bool {
         match wanted {
             Wanted::All => true,
             // Another branch's scenes were never this branch's.
-            Wanted::Scenes => self.has_scene != 0 && !self.is_merged(),
+            Wanted::Scenes => self.has_scene != 0 && !self.is_merged() && self.scene_file == state.number,
             Wanted::Files => self.has_files != 0,
             Wanted::Kind(kind) => self.kind == kind as u8,
             Wanted::Key(key) => self.key == short(key),

@@ -53,11 +53,24 @@ pub struct Addition {
 }
 
 impl Journal {
+    /// With the project's chosen scene file in view.
     pub fn open(project: &Project) -> Result<Self> {
-        let cached = disk::read_cache::<Self>(&project.local(CACHE));
-        if let Some(journal) = cached.as_ref().filter(|journal| journal.versions == journal.versions_now(project)) {
-            return Ok(journal.clone());
-        }
+        let mut journal = Self::read(project)?;
+        let file = project.file.as_ref().map(|file| journal.state.file_named(file)).transpose()?;
+        journal.state.turn_to(file.as_ref());
+        Ok(journal)
+    }
+
+    /// Whether nothing has been added since it was read.
+    pub fn is_current(&self, project: &Project) -> bool {
+        self.versions == self.versions_now(project)
+    }
+
+    fn read(project: &Project) -> Result<Self> {
+        let cached = match disk::read_cache::<Self>(&project.local(CACHE)) {
+            Some(journal) if journal.is_current(project) => return Ok(journal),
+            outdated => outdated,
+        };
         // Git's conflict markers are no alteration.
         let in_conflict = || Repository::open(project).ok()?.demand_at_rest().err();
         let known = cached.and_then(|journal| journal.own_head());
@@ -70,7 +83,7 @@ impl Journal {
 
     /// This branch's last committed entry.
     fn own_head(&self) -> Option<Hash> {
-        if self.state.scene_before_merge().is_some() && self.tail_bytes == 0 {
+        if self.state.is_merging() && self.tail_bytes == 0 {
             self.state.heads.first().copied()
         } else {
             Some(self.last)
@@ -112,10 +125,9 @@ impl Journal {
                 journal.state.advance(&node.entry, node.hash);
                 journal.absent.clear();
             }
-            rows.extend(
-                node.file
-                    .map(|file| Row::new(&node.entry, node.hash, file, node.line, journal.state.seq, node.is_merged)),
-            );
+            rows.extend(node.file.map(|file| {
+                Row::new(&journal.state, &node.entry, node.hash, (file, node.line), journal.state.seq, node.is_merged)
+            }));
         }
         journal.note_committed(&rows);
         journal.notice_due = rows.last().and_then(|row| Some(row.file.segment_number()? + 1));
@@ -159,8 +171,11 @@ impl Journal {
         Ok(tail)
     }
 
+    /// Without the lock, a call on another scene file may have committed these meanwhile, and begun a new tail.
     pub fn uncommitted(&self, project: &Project) -> Result<Vec<Entry>> {
-        files::lines(&self.tail(project)?).map(|line| Ok(Entry::read(line)?.0)).collect()
+        let tail = self.tail(project)?;
+        let entries = files::lines(&tail).map_while(|line| Some(Entry::read(line).ok()?.0));
+        Ok(entries.take_while(|entry| entry.seq <= self.state.seq).collect())
     }
 
     /// Shows the wanted entries after the number `after`, newest first, until `visit` returns false. An entry that was
@@ -172,15 +187,20 @@ impl Journal {
         after: u64,
         mut visit: impl FnMut(Entry) -> bool,
     ) -> Result<()> {
-        let is_wanted = |entry: &Entry| Row::new(entry, Hash::default(), FileName::segment(0), 0, 0, false).is(wanted);
+        let is_wanted = |entry: &Entry| {
+            Row::new(&self.state, entry, Hash::default(), (FileName::segment(0), 0), 0, false).is(wanted, &self.state)
+        };
         let mut waiting =
             self.uncommitted(project)?.into_iter().rev().filter(|entry| entry.seq > after && is_wanted(entry));
         if !waiting.all(&mut visit) {
             return Ok(());
         }
         let mut open = None::<(FileName, Vec<(Entry, Hash)>)>;
-        for row in
-            self.rows_after(project, after)?.iter().rev().filter(|row| u64::from(row.number) > after && row.is(wanted))
+        for row in self
+            .rows_after(project, after)?
+            .iter()
+            .rev()
+            .filter(|row| u64::from(row.number) > after && row.is(wanted, &self.state))
         {
             let (_, entries) = match open.take().filter(|(file, _)| *file == row.file) {
                 Some(same) => open.insert(same),
@@ -274,7 +294,7 @@ impl Journal {
     }
 
     /// The tail and these entries, as the next commit is to have them.
-    pub fn addition(&self, project: &Project, entries: &[Entry]) -> Result<Addition> {
+    pub fn addition(&self, project: &Project, entries: &[Entry], state: &State) -> Result<Addition> {
         let mut bytes = self.tail(project)?;
         let waiting = files::lines(&bytes).map(Entry::read).collect::<Result<Vec<_>>>()?;
         let mut all: Vec<_> = waiting.iter().map(|(entry, hash)| (entry, *hash)).collect();
@@ -287,7 +307,7 @@ impl Journal {
         let rows = all
             .iter()
             .zip(0..)
-            .map(|((entry, hash), line)| Row::new(entry, *hash, name, line, entry.seq, false))
+            .map(|((entry, hash), line)| Row::new(state, entry, *hash, (name, line), entry.seq, false))
             .collect();
         let notice = self.notice_due.map(|number| (FileName::segment(number).path(), Entry::format_notice().into()));
         Ok(Addition { files: [(name.path(), bytes)].into_iter().chain(notice).collect(), rows })

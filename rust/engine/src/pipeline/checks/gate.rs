@@ -15,7 +15,11 @@ use model::{
 use rayon::prelude::*;
 use store::{Journal, Project};
 
-use crate::{pipeline::checks::licences, project::authorship};
+use super::links::Reach;
+use crate::{
+    pipeline::{checks::licences, transaction::Transaction},
+    project::authorship,
+};
 
 /// What an edit is judged by.
 pub(in crate::pipeline) struct Gate<'a> {
@@ -39,14 +43,10 @@ pub(in crate::pipeline) struct Judged {
     pub series: Series,
     /// The scene or frame that the file opens on is another.
     pub opens_elsewhere: bool,
+    pub reach: Option<Reach>,
 }
 
-pub(in crate::pipeline) fn demand_unprotected(
-    state: &State,
-    edits: &[BlockDiff],
-    before: &Content,
-    after: &Content,
-) -> Result<()> {
+fn demand_unprotected(state: &State, edits: &[BlockDiff], before: &Content, after: &Content) -> Result<()> {
     let (breaching, shields): (Vec<_>, BTreeSet<_>) =
         protection::breaches(&state.protected, edits, before, after).into_iter().unzip();
     let changes: Vec<_> = breaching.into_iter().map(|edit| blend::describe(before, after, edit)).collect();
@@ -55,6 +55,22 @@ pub(in crate::pipeline) fn demand_unprotected(
     } else {
         Err(protection::refusal(&shields, diff::lines(&changes)).with("changes", changes))
     }
+}
+
+/// For an undo or a revert, which declares no scope. Gives its edits.
+pub(in crate::pipeline) fn judge_going_back(
+    transaction: &mut Transaction,
+    before: &Content,
+    after: &Content,
+) -> Result<Vec<BlockDiff>> {
+    let edits: Vec<_> = blend::compare(before, after).into_iter().filter(BlockDiff::is_edit).collect();
+    demand_unprotected(&transaction.state, &edits, before, after)?;
+    let (path, reach) = (
+        transaction.state.accepted()?.0.clone(),
+        Reach::of(&transaction.project, &transaction.state, &edits, [before, after]),
+    );
+    transaction.note_reach(&path, reach);
+    Ok(edits)
 }
 
 impl Gate<'_> {
@@ -93,8 +109,13 @@ impl Gate<'_> {
                 .copied();
             Violation { difference: blend::describe(before, after, edit), also_used_by, line }
         };
-        let violations: Vec<_> =
-            rules::violations(&scope, own.as_ref(), edits, before, after).into_iter().map(violation).collect();
+        let follows_users = |edit: &BlockDiff| match edit.effect {
+            Effect::Added => after.is_mere_link(&edit.block),
+            Effect::Removed => before.is_mere_link(&edit.block),
+            _ => false,
+        };
+        let violations = rules::violations(&scope, own.as_ref(), edits, before, after).into_iter();
+        let violations: Vec<_> = violations.filter(|(edit, _)| !follows_users(edit)).map(violation).collect();
         let bound = match self.held_as {
             Some(id) => Bound::Held { id, is_declared: !is_free },
             None if change.implied => Bound::Payload,
@@ -111,6 +132,7 @@ impl Gate<'_> {
         licences::demand_distributable(after, &self.state.withheld)?;
         Ok(Judged {
             in_scope: self.demand_in_scope(&edits, before, after),
+            reach: Reach::of(self.project, self.state, &edits, [before, after]),
             changes: edits.par_iter().map(|edit| blend::describe(before, after, edit)).collect(),
             of_overrides: edits
                 .into_iter()

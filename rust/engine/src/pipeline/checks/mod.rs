@@ -2,4 +2,5 @@
 
 pub mod gate;
 pub mod licences;
+pub mod links;
 pub mod validators;

@@ -62,7 +62,7 @@ impl<'a> Editing<'a> {
         edit: impl FnOnce(&Blender, PathBuf) -> Result<T> + Send,
     ) -> Result<(Self, T)> {
         let blender =
-            Blender::worker(transaction.call, &transaction.project.root, Some(on_disk.accepted.blender), for_code)?;
+            Blender::worker(transaction.call, &transaction.project, Some(on_disk.accepted.blender), for_code)?;
         blender::demand_series(blender.series, on_disk.accepted.blender)?;
         let to = transaction.scratch_for_blender("blend");
         let taken: Snapshot = blender.ask(&Request::Snapshot { source: on_disk.source.clone(), to: to.clone() })?;
@@ -75,7 +75,7 @@ impl<'a> Editing<'a> {
         let is_like_file = shown.content.fingerprint() == on_disk.id.fingerprint
             || blend::diff(&on_disk.read()?.content, &shown.content).is_empty();
         if !is_like_file {
-            let reader = Blender::reader(transaction.call, Some(&transaction.project.root), Some(blender.series))?;
+            let reader = Blender::reader(transaction.call, Some(&transaction.project), Some(blender.series))?;
             reader.ask::<()>(&Request::Resave { source: Some(on_disk.source.clone()), to: own.clone() })?;
         }
         Self::run(transaction, on_disk, blender, (!is_like_file).then_some(own), edit)
@@ -106,7 +106,7 @@ pub(in crate::pipeline) fn demand_lasting(
 ) -> Result<()> {
     let (edited, reopened) = (transaction.scratch_for_blender("blend"), transaction.scratch("blend"));
     editor.ask::<()>(&Request::SaveElsewhere { to: edited.clone() })?;
-    let reader = Blender::reader(transaction.call, Some(&transaction.project.root), Some(editor.series))?;
+    let reader = Blender::reader(transaction.call, Some(&transaction.project), Some(editor.series))?;
     reader.ask::<()>(&Request::Resave { source: Some(Source::at(edited.clone())?), to: reopened.clone() })?;
     let (edited, reopened) = (Saved::read(&edited)?.content, Saved::read(&reopened)?.content);
     let mut lost = blend::compare(&edited, &reopened);

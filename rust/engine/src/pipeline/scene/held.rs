@@ -32,7 +32,7 @@ pub struct Held {
 }
 
 fn folder(project: &Project, id: &str) -> PathBuf {
-    project.local("held").join(paths::portable(id))
+    project.own("held").join(paths::portable(id))
 }
 
 impl Held {
@@ -50,7 +50,7 @@ impl Held {
     }
 
     pub(in crate::pipeline) fn keep(&self, project: &Project, scene: &[u8], baseline: Option<&[u8]>) -> Result<()> {
-        let entries = project.local("held").read_dir().into_iter().flatten().flatten();
+        let entries = project.own("held").read_dir().into_iter().flatten().flatten();
         let mut earlier: Vec<_> =
             entries.filter_map(|entry| Some((entry.metadata().ok()?.modified().ok()?, entry.path()))).collect();
         earlier.sort();

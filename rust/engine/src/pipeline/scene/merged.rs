@@ -131,9 +131,7 @@ pub(in crate::pipeline) fn accept<'a>(
             new_scene::record(transaction, context, judged, prepared, inspection, code)
         }
         Purpose::Undo { entries, then } => {
-            let edits: Vec<_> =
-                blend::compare(&current.content, &content).into_iter().filter(BlockDiff::is_edit).collect();
-            gate::demand_unprotected(&transaction.state, &edits, &current.content, &content)?;
+            let edits = gate::judge_going_back(transaction, &current.content, &content)?;
             licences::demand_distributable(&content, &transaction.state.withheld)?;
             if edits.is_empty() && then.is_none() {
                 return Err(Refusal::wrong_state(

@@ -1,5 +1,6 @@
 //! The pipeline's steps for a new scene: from what Blender saved to an entry that records it.
 
+pub mod across;
 pub mod editing;
 pub mod held;
 pub mod merged;
@@ -93,13 +94,13 @@ impl Accepted<'_> {
         Self { receipt, is_recorded: true, editor: None, unchanged: None }
     }
 
-    /// Call once the commit is made.
+    /// Call once the commit is made, with the edit's file in view.
     pub fn tell_blender(self, transaction: &Transaction) {
         let holder = self.editor.map(|(blender, is_as_saved)| {
-            blender.accept(self.unchanged.clone().unwrap_or_else(|| transaction.scene_version.clone()), is_as_saved);
+            blender.accept(self.unchanged.clone().unwrap_or_else(|| transaction.scene_version()), is_as_saved);
             blender.kind
         });
-        let has_window = || blender::greet(&transaction.project.root, BlenderKind::Window).is_some();
+        let has_window = || blender::greet(&transaction.project, BlenderKind::Window).is_some();
         if self.unchanged.is_none() && holder.is_none_or(|kind| kind != BlenderKind::Window && has_window()) {
             hand_edits::refresh_writer(transaction);
         }
@@ -178,6 +179,21 @@ fn accept_edit<'a>(
     // Python that only moves the frame to look at something has edited nothing.
     judged.opens_elsewhere &= hold.is_none();
     let code = hold.as_ref().map(|held| held.code.clone());
+    if let Some((reach, held)) = judged.reach.as_ref().zip(hold.as_ref()).filter(|_| judged.in_scope.is_ok()) {
+        let again =
+            model::advice![", as in ", model::step("python").option("held", &held.id), ", which needs no second run"];
+        judged.in_scope = across::demand_whole(transaction, reach)
+            .map_err(|refusal| Refusal { instruction: refusal.instruction.clone().then(again), ..refusal });
+    }
+    if let Some(reach) = judged
+        .reach
+        .as_ref()
+        .filter(|_| judged.in_scope.as_ref().is_err_and(|refusal| !refusal.details.contains_key("files")))
+    {
+        let files = across::also_affected(transaction, reach);
+        let used_in = (!files.is_empty()).then(|| format!("also used in: {}", model::wording::list(&files)));
+        judged.in_scope = judged.in_scope.map_err(|refusal| refusal.notes(used_in));
+    }
     if let (Err(refusal), Some(held)) = (&judged.in_scope, hold) {
         let (id, baseline) = (held.id.clone(), baseline.as_ref().map(|baseline| baseline.stored.as_slice()));
         Held { inspection, ..held }.keep(&transaction.project, &new.stored, baseline)?;
@@ -196,7 +212,7 @@ fn accept_edit<'a>(
 
 /// Code may run for long, and the artist may have gone on working in a window that is about to be loaded anew.
 fn demand_window_unedited(transaction: &mut Transaction, judged: &Judged) -> Result<()> {
-    if judged.changes.is_empty() || blender::greet(&transaction.project.root, BlenderKind::Window).is_none() {
+    if judged.changes.is_empty() || blender::greet(&transaction.project, BlenderKind::Window).is_none() {
         return Ok(());
     }
     hand_edits::demand_unpaused(transaction).and_then(|()| hand_edits::unedited_scene(transaction)).map(drop)
@@ -245,6 +261,7 @@ pub(super) fn record<'a>(
     let scene = SceneId { sha256: prepared.sha256, fingerprint, blender: *series };
     scene_file::place(transaction, &found.path, prepared, Some(found))?;
     code.map(|code| transaction.keep_script(&code)).transpose()?;
+    transaction.note_reach(&found.path, judged.reach);
     let event =
         Event::Applied { ticket: ticket.unwrap_or_default(), outcome, scene, changes: judged.changes, problems };
     Ok(Accepted::from_elsewhere(Receipt { by_hand, ..Receipt::of(transaction.record_under(event, key)?) }))
@@ -261,10 +278,8 @@ fn accept_earlier<'a>(
         threads::both(|| found.read(), || scene_file::earlier(transaction, &found.path, scene.sha256));
     let (current, (earlier, prepared)) = (current?, earlier?);
     licences::demand_distributable(&earlier.content, &transaction.state.withheld)?;
-    if !transaction.state.protected.is_empty() {
-        let edits: Vec<_> =
-            blend::compare(&current.content, &earlier.content).into_iter().filter(BlockDiff::is_edit).collect();
-        gate::demand_unprotected(&transaction.state, &edits, &current.content, &earlier.content)?;
+    if !transaction.state.protected.is_empty() || transaction.state.has_several_files() {
+        gate::judge_going_back(transaction, &current.content, &earlier.content)?;
     }
     let changes = crate::project::scene::compare(transaction.call, Some(&transaction.project), current, earlier)?;
     scene_file::place(transaction, &found.path, prepared, Some(found))?;

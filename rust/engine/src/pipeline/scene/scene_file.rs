@@ -140,6 +140,26 @@ pub fn put_first(
     Ok(id)
 }
 
+/// Puts a scene that no Blender saved at a path. It is stored as `like` is, and replaces `on_disk`.
+pub(in crate::pipeline) fn put_content(
+    transaction: &mut Transaction,
+    path: &ProjectPath,
+    content: &blend::Content,
+    like: Option<&Saved>,
+    on_disk: Option<&OnDisk>,
+) -> Result<SceneId> {
+    licences::demand_distributable(content, &transaction.state.withheld)?;
+    let staged = transaction.scratch("blend");
+    disk::write(&staged, &*content.storage().stored)?;
+    let prepared = Preparer::new(transaction, path)?.prepare(
+        content.storage(),
+        Some(staged),
+        like.map(|like| like.content.storage()),
+    )?;
+    let id = SceneId { sha256: prepared.sha256, fingerprint: content.fingerprint(), blender: content.series() };
+    place(transaction, path, prepared, on_disk).map(|()| id)
+}
+
 /// The scene file with this hash, out of git and on its way to its place, byte for byte. It is not stored a second time.
 pub(in crate::pipeline) fn earlier(
     transaction: &mut Transaction,

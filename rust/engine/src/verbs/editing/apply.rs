@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 use link::Request;
-use model::{Batch, Hash, Result, Scope, State, advice, file::Validation, input, role::Act, step};
+use model::{Batch, Hash, ProjectPath, Result, Scope, State, advice, file::Validation, input, role::Act, step};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
@@ -20,7 +20,7 @@ use crate::{
         receipt::Receipt,
         resend,
         resend::Key,
-        scene::{NewScene, editing::Editing},
+        scene::{NewScene, across::Rearrangement, editing::Editing},
         transaction::Transaction,
     },
     project::scene::OnDisk,
@@ -44,17 +44,17 @@ struct Payload {
     expect: Option<Vec<Map<String, Value>>>,
     #[schemars(extend("terminal" = "never"))]
     scope: Option<Map<String, Value>>,
+    #[schemars(extend("terminal" = "never"))]
+    files: Option<Map<String, Value>>,
 }
 
 impl Payload {
     fn whole(self) -> Value {
-        let Self { payload, operations, outcome, expect, scope } = self;
+        let Self { payload, operations, outcome, expect, scope, files } = self;
+        let several = files.map(|files| json!({"files": files, "outcome": outcome}));
         payload
+            .or(several)
             .unwrap_or_else(|| json!({"operations": operations, "outcome": outcome, "expect": expect, "scope": scope}))
-    }
-
-    fn read(self, state: &State) -> Result<Batch> {
-        Batch::read(self.whole(), state.accepted()?.1.blender)
     }
 
     /// The hash, outcome and scope of a batch, or of Python.
@@ -72,7 +72,7 @@ impl Payload {
 fn outputs<'a>(transaction: &mut Transaction, blender: &Blender, batch: &Batch) -> Result<Vec<Output<'a>>> {
     let mut outputs = Vec::new();
     if let Some(strict) = batch.asset_check() {
-        let uses = usage::uses(&transaction.project, blender, None)?;
+        let uses = usage::uses(&transaction.project, &transaction.state, blender, None)?;
         usage::check(transaction, &uses, strict)?;
         let event = move |transaction: &mut Transaction, _: &[Validation]| usage::check(transaction, &uses, true);
         outputs.extend(strict.then(|| Output::new("Check the assets", Vec::new(), event)));
@@ -93,10 +93,17 @@ fn candidate<'a>(transaction: &mut Transaction<'a>, current: Current<'a>, batch:
     let authorship =
         sets_keys.then(|| crate::project::authorship::read(&transaction.project, &transaction.journal)).transpose()?;
     let agents_actions = authorship.unwrap_or_default().names(model::Kind::Action);
-    let edit =
-        |blender: &Blender, to| blender.ask(&Request::Edit { root, operations, label, scope, agents_actions, to });
+    let libraries = transaction.scratch_for_blender("d");
+    let libraries_to = libraries.clone();
+    let edit = |blender: &Blender, to| {
+        blender.ask(&Request::Edit { root, operations, label, scope, agents_actions, libraries_to, to })
+    };
     let (editing, edited) = Editing::in_writer(transaction, current, edit)?;
-    let outputs = outputs(transaction, &editing.blender, batch)?;
+    let mut outputs = outputs(transaction, &editing.blender, batch)?;
+    for path in batch.new_libraries() {
+        let made = Rearrangement::Make { path: path.clone(), from: path.under(&libraries), is_empty: false };
+        outputs.push(Output::rearranging("extract", vec![path.clone()], vec![made]));
+    }
     Ok(Candidate {
         result: (),
         scene: Some(NewScene::Edited { editing, edited, expect: batch.options.expect.clone(), hold: None }),
@@ -115,17 +122,80 @@ pub struct Apply {
     ticket: Option<String>,
 }
 
+/// The hash of a batch and of the files that it reads.
+fn inputs_hash(transaction: &Transaction, batch: &Batch) -> Hash {
+    let files = transaction.project.hashes(batch.inputs.iter().map(|(path, _)| path.as_str()));
+    if files.is_empty() { batch.hash() } else { Hash::of_json(&(batch.hash(), files)) }
+}
+
+/// A payload for each of several scene files.
+#[derive(Deserialize, JsonSchema)]
+struct Several {
+    #[schemars(extend("minProperties" = 1))]
+    files: Map<String, Value>,
+    outcome: Option<String>,
+}
+
+fn apply_to_files(
+    call: &Call,
+    Several { files, outcome }: Several,
+    key: Option<&str>,
+    has_ticket: bool,
+) -> Result<Reply<Receipt>> {
+    let Some(first) = files.keys().next().filter(|_| !has_ticket) else {
+        return Err(model::Refusal::invalid(
+            "\"files\" needs a payload for at least one file, and a ticket is for one file alone",
+            "send each file's payload by itself",
+        ));
+    };
+    let call = &Call { file: Some(first.into()), ..call.clone() };
+    let (mut transaction, mut batches) =
+        (Transaction::open(call, call.project()?, "apply")?, Vec::<(ProjectPath, Batch)>::new());
+    for (name, payload) in files {
+        let file = transaction.state.file_named(&input::read(name.into(), "files")?)?;
+        if batches.iter().any(|(known, _)| *known == file) {
+            return Err(model::Refusal::invalid(format!("{file} is named twice"), "give it one payload"));
+        }
+        let series = transaction.state.of(Some(&file)).accepted()?.1.blender;
+        let mut batch = Batch::read(payload, series).map_err(|refusal| refusal.in_file(&file))?;
+        batch.options.outcome = batch.options.outcome.or(outcome.clone());
+        batches.push((file, batch));
+    }
+    let inputs: Vec<_> = batches
+        .iter()
+        .filter(|_| key.is_some())
+        .map(|(file, batch)| (file, inputs_hash(&transaction, batch)))
+        .collect();
+    let authority = |batch: &Batch| Authority::Ticket {
+        token: None,
+        payload: batch.hash(),
+        outcome: batch.outcome(),
+        scope: batch.scope(),
+    };
+    let authorities = batches.iter().map(|(file, batch)| (file.clone(), authority(batch))).collect();
+    let make = |transaction: &mut _, current, place: usize| candidate(transaction, current, &batches[place].1);
+    let receipt =
+        pipeline::edit_files(&mut transaction, authorities, Key::new(key, Hash::of_json(&inputs)), make)?.receipt;
+    receipt.advice(&transaction).and_then(|next| reply(receipt, next))
+}
+
 impl Verb for Apply {
     type Data = Receipt;
 
     fn run(self, call: &Call) -> Result<Reply<Receipt>> {
         call.role.permit(if self.ticket.is_some() { Act::Spend } else { Act::Edit })?;
+        let payload = self.payload.whole();
+        if payload.get("files").is_some() {
+            return apply_to_files(
+                call,
+                input::read(payload, "the payload")?,
+                self.key.as_deref(),
+                self.ticket.is_some(),
+            );
+        }
         let mut transaction = Transaction::open(call, call.project()?, "apply")?;
-        let batch = self.payload.read(&transaction.state)?;
-        let files =
-            self.key.as_ref().map(|_| transaction.project.hashes(batch.inputs.iter().map(|(path, _)| path.as_str())));
-        let inputs =
-            files.filter(|files| !files.is_empty()).map_or(batch.hash(), |files| Hash::of_json(&(batch.hash(), files)));
+        let batch = Batch::read(payload, transaction.state.accepted()?.1.blender)?;
+        let inputs = self.key.as_ref().map_or(batch.hash(), |_| inputs_hash(&transaction, &batch));
         let authority = Authority::Ticket {
             token: self.ticket.as_deref(),
             payload: batch.hash(),

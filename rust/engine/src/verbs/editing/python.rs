@@ -142,7 +142,7 @@ impl Python {
 
 /// Only the engine can know that an earlier worker had variables.
 fn with_lost_variables<A, B, C>(project: &Project, mut ended: Result<(A, B, Ran, C)>) -> Result<(A, B, Ran, C)> {
-    let mark = project.local(HAS_VARIABLES);
+    let mark = project.own(HAS_VARIABLES);
     let notes = match &mut ended {
         Ok((_, _, ran, _)) => std::mem::take(&mut ran.notes),
         Err(refusal) => refusal

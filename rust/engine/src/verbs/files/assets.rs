@@ -23,8 +23,8 @@ impl Verb for CheckAssets {
     fn run(self, call: &Call) -> Result<Reply<Done>> {
         let mut transaction = Transaction::open(call, call.project()?, "assets")?;
         let (on_disk, project) = (hand_edits::unedited_scene(&mut transaction)?, transaction.project.clone());
-        let reader = Blender::reader(call, Some(&project.root), Some(on_disk.accepted.blender))?;
-        let uses = usage::uses(&project, &reader, Some(on_disk.source))?;
+        let reader = Blender::reader(call, Some(&project), Some(on_disk.accepted.blender))?;
+        let uses = usage::uses(&project, &transaction.state, &reader, Some(on_disk.source))?;
         transaction.record(usage::check(&transaction, &uses, true)?)?;
         transaction.note()?;
         let summary = format!("The scene uses {}, each as on record", wording::count(uses.len(), "file"));

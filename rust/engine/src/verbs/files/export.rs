@@ -46,7 +46,7 @@ pub fn output<'a>(
     files::demand_allowed(transaction.call, &project, &transaction.state, std::slice::from_ref(path))?;
     let (file, format) = (folder.join(path.file_name()), wording::tag(&format));
     disk::make_folder(&folder)?;
-    let uses = usage::uses(&project, blender, source.clone())?;
+    let uses = usage::uses(&project, &transaction.state, blender, source.clone())?;
     let scene: String = blender.ask(&Request::Export { source, scene, format: format.clone(), to: file.clone() })?;
     let unsound = |cause| {
         Refusal::new(
@@ -83,13 +83,16 @@ pub fn demand_exports_current(transaction: &Transaction) -> Result<()> {
         if let Event::Exported { export } = &entry.event
             && seen.insert(export.path.clone())
         {
+            let state = transaction.state.of(entry.file.as_ref());
+            let project = state
+                .scene_path
+                .as_ref()
+                .map_or(transaction.project.clone(), |file| transaction.project.on(&state, file));
             let cause = match () {
                 _ if !transaction.project.path(&export.path).is_file() => Some("is missing"),
                 _ if !transaction.project.holds(&export.path, export.sha256) => Some("has been altered"),
-                _ if Some(export.fingerprint) != transaction.state.fingerprint() => {
-                    Some("is stale: the scene has changed since")
-                }
-                _ if transaction.project.hashes(export.uses.keys().map(String::as_str)) != export.uses => {
+                _ if Some(export.fingerprint) != state.fingerprint() => Some("is stale: the scene has changed since"),
+                _ if usage::hashed(&project, &state, export.uses.keys()) != export.uses => {
                     Some("is stale: a file that the scene uses has changed since")
                 }
                 _ => None,
@@ -149,7 +152,7 @@ impl Verb for ExportScene {
             .fault(&path)
             .map_or(Ok(()), |fault| Err(Refusal::invalid(format!("{path} {fault}"), "give such a path")))?;
         let make = |transaction: &mut Transaction, Current { on_disk, .. }| {
-            let blender = Blender::reader(call, Some(&transaction.project.root), Some(on_disk.accepted.blender))?;
+            let blender = Blender::reader(call, Some(&transaction.project), Some(on_disk.accepted.blender))?;
             Ok(Candidate::of_files(
                 (),
                 vec![output(transaction, &blender, Some(on_disk.source), format, &path, scene)?],

@@ -1,6 +1,6 @@
 //! `file`: one action on the project's files, staged, validated, and committed or dropped.
 
-use std::path::PathBuf;
+use std::{collections::BTreeMap, path::PathBuf};
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use jiff::Timestamp;
@@ -21,6 +21,7 @@ use crate::{
     pipeline::{
         Outcome, files,
         files::{NewContent, NewFile, Origin, Output},
+        scene::across::{self, Rearrangement},
         transaction::Transaction,
     },
     project::paths,
@@ -166,13 +167,27 @@ impl Verb for Action {
     fn run(self, call: &Call) -> Result<Reply<Filed>> {
         let (mut transaction, action) = (Transaction::open(call, call.project()?, "file")?, self.name());
         let outcome = pipeline::write(&mut transaction, None, |transaction| {
+            if let Some((paths, output)) = super::scenes::action_on_scene(transaction, &self)? {
+                return Ok((paths, vec![output]));
+            }
             let paths = checked_paths(transaction, &self)?;
+            let moves =
+                matches!(self, Action::Move { .. }).then(|| BTreeMap::from([(paths[0].to_string(), paths[1].clone())]));
+            moves
+                .as_ref()
+                .map(|moves| across::settle_referring(transaction, |path| moves.contains_key(path)))
+                .transpose()?;
+            let follow = Vec::from_iter(moves.map(Rearrangement::Follow));
+            if !follow.is_empty() && paths::has_record(&transaction.project, &paths[0]) {
+                let [old, new] = super::intake::moving(transaction, &paths[0], &paths[1])?;
+                return Ok((paths, vec![old, Output { rearrangements: follow, ..new }]));
+            }
             let files = Filing { transaction }.files(&self, &paths[0], &paths[paths.len() - 1])?;
             let (action, named) = (action.clone(), paths.clone());
             let output = Output::new(format!("File {action}"), files, |_, passed| {
                 Ok(Event::Filed { action, paths: named, validations: passed.into() })
             });
-            Ok((paths, vec![output]))
+            Ok((paths, vec![Output { rearrangements: follow, ..output }]))
         })?;
         let Outcome { result, receipt, validations, kept } = outcome;
         let (paths, commit) = (result.unwrap_or_default(), receipt.commit.unwrap_or_default());

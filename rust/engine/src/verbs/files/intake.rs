@@ -38,6 +38,9 @@ use crate::{
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct TakenIn {
     pub assets: Vec<Asset>,
+    /// Libraries that joined the project as scene files.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub scene_files: Vec<ProjectPath>,
     /// What the project had already.
     pub duplicates: Vec<ProjectPath>,
     /// Left out of the commit by the user's ignore rules, so a clone lacks them.
@@ -140,7 +143,63 @@ fn copy_and_hash(from: &Path, to: &Path) -> Result<Hash> {
     })
 }
 
-fn take_in<'a>(
+/// The files with their records.
+fn recording<'a>(files: Vec<NewFile>, assets: Vec<Asset>) -> Output<'a> {
+    Output::new("Intake", files, |transaction, _| {
+        for asset in &assets {
+            let mut sidecar = json!(asset);
+            sidecar["format"] = model::FORMAT.into();
+            transaction
+                .write_record(&ProjectPath::fixed(format!("{}{SIDECAR}", asset.path)), format!("{sidecar:#}\n"))?;
+        }
+        Ok(Event::TakenIn { assets })
+    })
+}
+
+/// Takes an asset from its place, and puts it in another under the same terms.
+pub(super) fn moving<'a>(
+    transaction: &mut Transaction,
+    from: &ProjectPath,
+    to: &ProjectPath,
+) -> Result<[Output<'a>; 2]> {
+    let (project, staged) = (transaction.project.clone(), transaction.scratch("in"));
+    let unknown = || {
+        Refusal::invalid(
+            format!("the journal has no record of {from}"),
+            model::advice!["take it in again with ", step("intake")],
+        )
+    };
+    let asset = Asset { path: to.clone(), ..usage::records(transaction)?.remove(from).ok_or_else(unknown)? };
+    if project.path(to).exists() {
+        return Err(Refusal::invalid(format!("{to} exists already"), "choose another path, or delete that file first"));
+    }
+    let (hash, origin) = (
+        Some(copy_and_hash(&project.path(from), &staged)?),
+        Origin::Asset { is_redistributable: asset.rights.redistributable },
+    );
+    let paths = vec![from.clone(), to.clone()];
+    let event =
+        |_: &mut Transaction, _: &[_]| Ok(Event::Filed { action: "move".into(), paths, validations: Vec::new() });
+    let new = NewFile { hash, origin, ..NewFile::new(to.clone(), NewContent::From(staged)) };
+    Ok([
+        Output::new("File move", vec![NewFile::new(from.clone(), NewContent::Nothing)], event),
+        recording(vec![new], vec![asset]),
+    ])
+}
+
+/// An agent with only these tools must not be able to copy the user's other files to where it can read them.
+pub(super) fn demand_readable(call: &Call, project: &store::Project, source: &Path) -> Result<()> {
+    let real = paths::resolved(&call.folder.join(source));
+    if call.role == Role::User || real.starts_with(&project.root) || (real.is_file() && kinds::is_media(&real)) {
+        return Ok(());
+    }
+    call.consent.demand(
+        &format!("Let the agent copy {} into the project?", real.display()),
+        step("intake").operand("path", &real),
+    )
+}
+
+pub(super) fn take_in<'a>(
     transaction: &mut Transaction,
     given: &Path,
     provenance: &Provenance,
@@ -237,16 +296,7 @@ fn take_in<'a>(
             rights,
         });
     }
-    let assets = taken.assets.clone();
-    let output = Output::new("Intake", files, |transaction, _| {
-        for asset in &assets {
-            let mut sidecar = json!(asset);
-            sidecar["format"] = model::FORMAT.into();
-            transaction
-                .write_record(&ProjectPath::fixed(format!("{}{SIDECAR}", asset.path)), format!("{sidecar:#}\n"))?;
-        }
-        Ok(Event::TakenIn { assets })
-    });
+    let output = recording(files, taken.assets.clone());
     let outputs = (!output.files.is_empty()).then_some(output).into_iter().collect();
     Ok((taken, outputs))
 }
@@ -267,17 +317,7 @@ impl Verb for Intake {
         let Self { path, provenance } = self;
         let source = path.as_path();
         let mut transaction = Transaction::open(call, call.project()?, "intake")?;
-        // An agent with only these tools must not be able to copy the user's other files to where it can read them.
-        let real = paths::resolved(&call.folder.join(source));
-        if call.role != Role::User
-            && !real.starts_with(&transaction.project.root)
-            && !(real.is_file() && kinds::is_media(&real))
-        {
-            call.consent.demand(
-                &format!("Let the agent copy {} into the project?", real.display()),
-                step("intake").operand("path", &real),
-            )?;
-        }
+        demand_readable(call, &transaction.project, source)?;
         let outcome = pipeline::write(&mut transaction, None, |transaction| take_in(transaction, source, &provenance))?;
         let taken = TakenIn { commit: outcome.receipt.commit, ..outcome.result.unwrap_or_default() };
         reply(taken, "use it by its path, with an operation such as import_asset or image_texture")
@@ -299,8 +339,21 @@ impl Text for TakenIn {
         let missing = self.missing.iter().map(|name| format!("referred to, but not found: {name}"));
         let ignored =
             self.ignored.iter().map(|path| format!("git is told to ignore it, so a clone will lack it: {path}"));
-        let head = format!("Took in {}{}", count(self.assets.len(), "file"), committed(self.commit.as_deref()));
-        [head].into_iter().chain(indented(assets.chain(known).chain(ignored).chain(missing))).collect()
+        let head = format!(
+            "Took in {}{}",
+            count(self.assets.len() + self.scene_files.len(), "file"),
+            committed(self.commit.as_deref())
+        );
+        [head]
+            .into_iter()
+            .chain(indented(
+                assets
+                    .chain(self.scene_files.iter().map(|path| format!("{path} (scene file)")))
+                    .chain(known)
+                    .chain(ignored)
+                    .chain(missing),
+            ))
+            .collect()
     }
 
     fn for_agent(&self) -> Option<Value> {

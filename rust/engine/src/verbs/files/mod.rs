@@ -6,3 +6,5 @@ pub mod export;
 pub mod file;
 pub mod intake;
 pub mod listing;
+pub mod pack;
+pub mod scenes;

@@ -128,7 +128,7 @@ fn into_project(call: &Call, project: Project, path: ProjectPath, stored: &[u8])
 }
 
 /// The result as it is to be stored: with the thumbnail and the compression of ours.
-pub(super) fn stored(merged: &blend::Content, ours: &Saved) -> Result<blend::Storage> {
+pub fn stored(merged: &blend::Content, ours: &Saved) -> Result<blend::Storage> {
     merged.storage().replacing(Some(ours.content.storage()), false).map_err(|error| error.refusal("the merged file"))
 }
 
@@ -165,8 +165,10 @@ impl Verb for MergeFiles {
             Some(project) => match ProjectPath::new(&project.relative(&output))
                 .map_err(|cause| model::Refusal::invalid(cause, "choose another output path"))?
             {
-                path if state_of(&project)?.scene_path.as_ref() == Some(&path) => {
-                    into_scene(call, project, Saved { content }, ours)?
+                path if let state = state_of(&project)?
+                    && state.has_file(&path) =>
+                {
+                    into_scene(call, project.on(&state, &path), Saved { content }, ours)?
                 }
                 path => into_project(call, project, path, &stored(&content, ours)?.stored)?,
             },

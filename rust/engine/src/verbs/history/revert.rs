@@ -44,10 +44,14 @@ fn before_last_edit(transaction: &Transaction) -> Result<u64> {
 
 /// Goes back to the scene of an entry, and records `then` in the same commit.
 pub(crate) fn restore(transaction: &mut Transaction, seq: u64, then: Option<Event>) -> Result<Receipt> {
-    let (mut target, mut by_hand) = (None::<Entry>, Vec::new());
+    let (mut target, mut by_hand, mut relinked) = (None::<Entry>, Vec::new(), None);
     transaction.journal.search(&transaction.project, Wanted::Scenes, 0, |entry| {
         if entry.seq <= seq {
             target = Some(entry).filter(|entry| entry.event.scene().is_some());
+        } else if matches!(entry.event, Event::Moved { .. } | Event::Relinked { .. })
+            && !entry.event.changes().is_empty()
+        {
+            relinked = Some(entry.seq);
         } else if matches!(entry.event, Event::Adopted { .. }) {
             by_hand.extend(model::diff::lines(entry.event.changes()));
         }
@@ -56,6 +60,15 @@ pub(crate) fn restore(transaction: &mut Transaction, seq: u64, then: Option<Even
     let (restored, scene) = target.and_then(|entry| Some((entry.seq, *entry.event.scene()?))).ok_or_else(|| {
         Refusal::invalid(format!("there was no scene at entry {seq}"), advice![step("log"), " shows the entries"])
     })?;
+    if let Some(relinked) = relinked {
+        let message = format!(
+            "entry {relinked} had this file follow something that moved, so the scene of entry {restored} would not find it"
+        );
+        return Err(Refusal::wrong_state(
+            message,
+            advice![step("undo").operand("entry", "ENTRY"), " takes one edit back, and keeps the paths"],
+        ));
+    }
     let make = |transaction: &mut Transaction, current: Current| {
         let series = current.on_disk.accepted.blender;
         if scene.blender != series {

@@ -145,7 +145,18 @@ impl Verb for Undo {
     type Data = Receipt;
 
     fn run(self, call: &Call) -> Result<Reply<Receipt>> {
-        let mut transaction = Transaction::open(call, call.project()?, "undo")?;
+        let (project, wanted) = (call.project()?, |entry: &Entry| entry.seq == self.entry);
+        // An entry names its file, so the caller need not.
+        let journal = store::open::journal(&project)?;
+        let entry = journal
+            .state
+            .has_several_files()
+            .then(|| journal.newest(&project, Wanted::All, wanted))
+            .transpose()?
+            .flatten();
+        let file = entry.and_then(|entry| journal.state.file_at(entry.file.as_ref())?.scene_path.clone());
+        let project = file.map_or(project.clone(), |file| project.on(&journal.state, &file));
+        let mut transaction = Transaction::open(call, project, "undo")?;
         let is_meant = |entry: &Entry| entry.seq == self.entry && !entry.event.changes().is_empty();
         let receipt = undo(&mut transaction, self.entry, is_meant, None)?;
         let next = advice![step("undo").operand("entry", receipt.entry), " brings it back"];

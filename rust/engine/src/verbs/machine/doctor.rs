@@ -231,7 +231,7 @@ impl Verb for Doctor {
                     ),
                 );
             }
-            if let Some(window) = blender::greet(&project.root, BlenderKind::Window) {
+            if let Some(window) = blender::greet(&project, BlenderKind::Window) {
                 let stale = || {
                     lacking(
                         format!("is build {}", window.build),

@@ -16,18 +16,8 @@ impl Verb for Stop {
     type Data = Done;
 
     fn run(self, call: &Call) -> Result<Reply<Done>> {
-        let stopped = match open::find(&call.folder) {
-            Ok(project) => vec![
-                blender::dismiss(&project.root, BlenderKind::Background)?,
-                blender::dismiss(&project.root, BlenderKind::Reader)?,
-            ],
-            Err(_) => vec![blender::dismiss(&blender::nowhere(), BlenderKind::Reader)?],
-        };
-        let summary = if stopped.contains(&true) {
-            "Stopped the background Blender"
-        } else {
-            "No background Blender was running"
-        };
+        let stopped = blender::dismiss_all(&open::find(&call.folder).unwrap_or_else(|_| blender::nowhere()))?;
+        let summary = if stopped { "Stopped the background Blender" } else { "No background Blender was running" };
         reply(Done { summary: summary.into(), commit: None }, "")
     }
 }

@@ -43,7 +43,8 @@ impl Planner<'_> {
             trust::demand(self.call, &self.home, [&words[..]], model::step("plan confirm"))?;
         }
         if !step.expect.is_empty() {
-            let subject = Subject { is_evidence: true, ..Subject::of(self.call, None)? };
+            let subject =
+                Subject { is_evidence: true, ..Subject::of(&self.call.on(&self.home, step.file.as_ref()), None)? };
             let outcomes = subject.inspect(self.call, None, step.expect.clone())?.outcomes;
             failures.extend(outcomes.iter().filter(|outcome| !outcome.passed).map(ToString::to_string));
         }

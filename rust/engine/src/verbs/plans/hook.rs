@@ -31,8 +31,8 @@ impl Ground for Place<'_, '_> {
         &self.home.root
     }
 
-    fn scene(&self) -> Option<&ProjectPath> {
-        self.state.scene_path.as_ref()
+    fn scenes(&self) -> Vec<&ProjectPath> {
+        self.state.scene_paths().collect()
     }
 
     fn protects(&self, path: &ProjectPath) -> Option<String> {

@@ -117,13 +117,22 @@ fn standing(plan: &Plan) -> Result<Value> {
 }
 
 impl Planner<'_> {
-    /// The change that a step opened does not outlive its run. Its batches stay.
-    fn drop_step_change(&self) -> Result<()> {
-        let state = if self.is_project { state_of(&self.home)? } else { return Ok(()) };
-        if state.change.as_ref().is_some_and(Change::is_plan_step) {
-            Abandon { revert: false, keep: state.change_needs_seal() }.run(self.call)?;
-        }
-        Ok(())
+    /// The scene files on which a step has opened a change.
+    fn step_changes(&self) -> Result<Vec<(ProjectPath, bool)>> {
+        let state = if self.is_project { state_of(&self.home)? } else { return Ok(Vec::new()) };
+        let open = state.files().filter(|file| file.change.as_ref().is_some_and(Change::is_plan_step));
+        Ok(open
+            .filter_map(|file| file.scene_path.clone())
+            .map(|file| (file.clone(), state.of(Some(&file)).change_needs_seal()))
+            .collect())
+    }
+
+    /// Closes those on all files but this one. Their batches stay.
+    fn drop_step_changes(&self, except: Option<&ProjectPath>) -> Result<()> {
+        let mut others = self.step_changes()?.into_iter().filter(|(file, _)| Some(file) != except);
+        others.try_for_each(|(file, keep)| {
+            Abandon { revert: false, keep }.run(&self.call.on(&self.home, Some(&file))).map(drop)
+        })
     }
 
     /// Has the open change be the one that these steps declare. One that an earlier step left is closed.
@@ -131,11 +140,20 @@ impl Planner<'_> {
         let Some(Handed { definition: first, .. }) = steps.first().filter(|_| self.is_project) else { return Ok(()) };
         let mut scope = Scope::default();
         steps.iter().flat_map(|step| &step.definition.scope).for_each(|own| scope.merge(own));
-        if scope.is_empty() && state_of(&self.home)?.change.is_none_or(|open| !open.is_plan_step()) {
+        if let Some(other) =
+            steps.iter().find(|step| step.definition.file != first.file && step.definition.scope.is_some())
+        {
+            let message = format!("steps {} and {} are on different scene files", first.seq, other.definition.seq);
+            return Err(Refusal::invalid(message, advice!["give them one file with ", step("plan amend")]));
+        }
+        let project = self.call.on(&self.home, first.file.as_ref()).project()?;
+        let state = state_of(&project)?;
+        self.drop_step_changes(state.scene_path.as_ref())?;
+        if scope.is_empty() && state.change.as_ref().is_none_or(|open| !open.is_plan_step()) {
             return Ok(());
         }
         let (label, round) = (|seq| format!("Step {seq}: "), [plan.step(first.seq)?.unit, vec![first.seq]].concat());
-        let mut transaction = Transaction::open(self.call, self.home.clone(), "plan")?;
+        let mut transaction = Transaction::open(self.call, project, "plan")?;
         if let Some(open) = transaction.state.change.clone().filter(Change::is_plan_step) {
             if round.iter().any(|seq| open.declaration.outcome.starts_with(&label(*seq))) {
                 // The step may have been amended.
@@ -185,8 +203,9 @@ impl Planner<'_> {
         let step =
             plan.submit(submission, self.machine(&definition)?, self.evidence_hash(submission.evidence.as_ref())?)?;
         if step.has_passed() && plan.run.current.is_empty() && self.is_project {
-            let open = state_of(&self.home)?.change.filter(|open| open.is_plan_step());
-            open.map(|_| CommitChange {}.run(self.call)).transpose()?;
+            for (file, _) in self.step_changes()? {
+                CommitChange {}.run(&self.call.on(&self.home, Some(&file)))?;
+            }
         }
         let mut answer = self.hand_out(plan)?;
         let fields = [
@@ -294,7 +313,7 @@ impl Planner<'_> {
             }
             "abandon" | "finalize" if action == "abandon" || self.finalize(&mut plan)? => {
                 let mut data = standing(&plan)?;
-                self.drop_step_change()?;
+                self.drop_step_changes(None)?;
                 data["stage"] = json!(if action == "abandon" { "abandoned" } else { "finished" });
                 return steps::close(store)
                     .and_then(|()| reply(data, advice!["the slot is free for ", step("plan start")]));
@@ -309,11 +328,8 @@ impl Planner<'_> {
 /// The nearest folder with a project or a plan in it, or else the caller's own.
 pub fn home(call: &Call) -> Result<(Project, bool)> {
     let here = Project::at(&call.folder)?;
-    let found = here
-        .root
-        .ancestors()
-        .find(|folder| folder.join(".blendgate").is_dir())
-        .map_or(here.clone(), |root| Project { root: root.into() });
+    let found =
+        here.root.ancestors().find(|folder| folder.join(".blendgate").is_dir()).map_or(here.clone(), Project::of);
     let is_project = found.root.join(model::policy::CONFIG_FILE).is_file();
     Ok((found, is_project))
 }

@@ -23,15 +23,24 @@ use store::{
 use crate::{
     Call, Reply,
     blender::{Blender, find},
-    pipeline::{scene::scene_file, transaction::Transaction},
+    pipeline::{
+        scene::{
+            across::{self, Rearrangement},
+            scene_file,
+        },
+        transaction::Transaction,
+    },
     project::{pages, scene::Saved, templates},
     registry::Verb,
     reply,
     text::{Text, committed},
-    verbs::project::{
-        register,
-        register::{PolicyChoices, Settings},
-        upgrade,
+    verbs::{
+        files::scenes,
+        project::{
+            register,
+            register::{PolicyChoices, Settings},
+            upgrade,
+        },
     },
 };
 
@@ -42,6 +51,12 @@ pub struct Started {
     pub blender: Series,
     pub policy: Policy,
     pub registered: bool,
+    /// All scene files, if there are several.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub files: Vec<ProjectPath>,
+    /// Textures and libraries that the scenes use.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub not_in_git: Vec<String>,
     pub commit: String,
 }
 
@@ -88,7 +103,7 @@ fn create<'a>(
         Some((saved, version)) => (saved, None, Some(version)),
         None => {
             let to = transaction.scratch_for_blender("blend");
-            Blender::writer(call, &project.root, None)?.ask::<()>(&Request::Resave { source: None, to: to.clone() })?;
+            Blender::writer(call, &project, None)?.ask::<()>(&Request::Resave { source: None, to: to.clone() })?;
             (Saved::read(&to)?, Some(to), None)
         }
     };
@@ -127,6 +142,8 @@ fn started(transaction: &Transaction, commit: String) -> Result<Started> {
         blender: id.blender,
         policy: state.policy(),
         registered: state.registration.is_some(),
+        files: state.scene_paths().filter(|_| state.has_several_files()).cloned().collect(),
+        not_in_git: scenes::not_in_git(&transaction.project, state, &Repository::open(&transaction.project)?)?,
         commit,
     })
 }
@@ -142,11 +159,14 @@ fn scaffold(transaction: &mut Transaction, title: &str, brief: &Brief) -> Result
     transaction.record(Event::Documented).map(drop)
 }
 
-/// Adopt a .blend where it is, or start an empty scene
+/// Adopt .blend files where they are, or start an empty scene
 #[derive(Deserialize, JsonSchema)]
 pub struct Init {
-    /// A .blend
+    /// .blend files, or folders to search. Calls work on the first unless they name another
     #[schemars(extend("terminal" = "operand path"))]
+    #[serde(default)]
+    files: Vec<PathBuf>,
+    #[schemars(extend("terminal" = "never path"))]
     file: Option<PathBuf>,
     #[serde(flatten)]
     settings: PolicyChoices,
@@ -156,22 +176,29 @@ impl Verb for Init {
     type Data = Started;
 
     fn run(self, call: &Call) -> Result<Reply<Started>> {
-        let Self { file, settings } = self;
-        let (file, settings) = (file.as_deref(), &Settings::from(settings));
-        let here = Project::at(&call.folder)?.root;
-        let given = file.map(|file| dunce::canonicalize(here.join(file)).at(file)).transpose()?;
-        let file = given.unwrap_or_else(|| here.join("scene.blend"));
-        let root = if file.starts_with(&here) { here.clone() } else { file.parent().unwrap_or(&here).to_owned() };
+        let (settings, here) = (&Settings::from(self.settings), Project::at(&call.folder)?.root);
+        let given = self
+            .file
+            .iter()
+            .chain(&self.files)
+            .map(|file| dunce::canonicalize(here.join(file)).at(file))
+            .collect::<Result<Vec<_>>>()?;
+        let mut files = scenes::blend_files(&given)?;
+        if let Some(folder) = given.first().filter(|_| files.is_empty()) {
+            return Err(Refusal::invalid(
+                format!("{} holds no .blend", folder.display()),
+                "give a .blend file, or nothing to start an empty scene",
+            ));
+        }
+        let (file, further) =
+            if files.is_empty() { (here.join("scene.blend"), files) } else { (files.remove(0), files) };
+        let holds_all = |folder: &&Path| folder.is_dir() && given.iter().all(|path| path.starts_with(folder));
+        let root = [&*here].into_iter().chain(file.ancestors()).find(holds_all).unwrap_or(&here).to_owned();
         demand_no_project(&root)?;
         demand_no_project(file.parent().unwrap_or(&root))?;
-        let path = file
-            .strip_prefix(&root)
-            .ok()
-            .and_then(Path::to_str)
-            .ok_or("its name is not valid Unicode".into())
-            .and_then(ProjectPath::new);
-        let path =
-            path.map_err(|cause| Refusal::invalid(format!("{}: {cause}", file.display()), "give a .blend file"))?;
+        let path = scenes::within(&Project::of(&root), &file)?;
+        let further =
+            further.iter().map(|file| scenes::within(&Project::of(&root), file)).collect::<Result<Vec<_>>>()?;
         let adopted =
             link::version_of(&file).ok().map(|version| Saved::read(&file).map(|saved| (saved, version))).transpose()?;
 
@@ -188,11 +215,19 @@ impl Verb for Init {
             }
             question += &format!("\n{}", upgrade::question(&path, from, to));
         }
+        let mut older = Vec::new();
+        for file in &further {
+            let series = crate::project::scene::series_at(&file.under(&root))?;
+            older.extend((series < to).then(|| (file, series)));
+        }
+        question.extend((!further.is_empty()).then(|| format!("\nfurther scene files: {}", wording::list(&further))));
+        question.extend(older.iter().map(|(file, from)| format!("\n{}", upgrade::question(file, *from, to))));
         let passed_over = blend_files(&root).filter(|_| from.is_none());
         let passed_over = passed_over.map(|files| format!("the scene is an empty one, and not {files}"));
         question.extend(passed_over.iter().map(|note| format!("\n{note}")));
-        let again =
-            step("init").operand("file", from.map_or_else(Vec::new, |_| vec![path.as_str()])).options(&settings.policy);
+        let again = step("init")
+            .operand("files", from.iter().map(|_| &path).chain(&further).collect::<Vec<_>>())
+            .options(&settings.policy);
         call.consent.demand(
             &question,
             NextStep { verb: format!("-C {} init", wording::word(&root.to_string_lossy())), ..again },
@@ -202,15 +237,28 @@ impl Verb for Init {
             let mut transaction = create(call, &root, &path, adopted)?;
             transaction.write_record(&ProjectPath::fixed(CONFIG_FILE), &config)?;
             register::freeze(&mut transaction, registration)?;
+            further
+                .iter()
+                .try_for_each(|file| across::rearrange(&mut transaction, Rearrangement::Add(file.clone())))?;
             let mut commit = transaction.commit()?;
-            if from.is_some_and(|from| from != to) {
-                commit = upgrade::resave(&mut transaction, to).map_err(|refusal| Refusal {
-                    instruction: advice!["the project is made; fix the cause, then ", step("upgrade")],
-                    ..refusal
-                })?;
+            for file in
+                from.filter(|from| *from != to).map(|_| &path).into_iter().chain(older.iter().map(|(file, _)| *file))
+            {
+                commit =
+                    transaction.in_file(file, |transaction| upgrade::resave(transaction, to)).map_err(|refusal| {
+                        Refusal {
+                            instruction: advice![
+                                "the project is made; fix the cause, then ",
+                                step("upgrade").option("file", (!further.is_empty()).then_some(file))
+                            ],
+                            ..refusal
+                        }
+                    })?;
             }
             let passed_over = passed_over.map(|note| note + "; ").unwrap_or_default();
-            reply(started(&transaction, commit)?, advice![passed_over, transaction.state.next().instruction])
+            let started = started(&transaction, commit)?;
+            let offer = scenes::offer(&started.not_in_git).map(|offer| advice![offer, ". Then "]).unwrap_or_default();
+            reply(started, advice![passed_over, offer, transaction.state.next().instruction])
         })
     }
 }
@@ -303,7 +351,7 @@ impl Text for Started {
     fn lines(&self) -> Vec<String> {
         vec![format!(
             "Project for {} in {}, on Blender {}{}",
-            self.scene,
+            if self.files.is_empty() { self.scene.to_string() } else { wording::list(&self.files) },
             self.root.display(),
             self.blender,
             committed(Some(&self.commit))
@@ -315,6 +363,6 @@ impl Text for Started {
     }
 
     fn for_agent(&self) -> Option<Value> {
-        Some(json!({"root": self.root, "scene": self.scene, "registered": self.registered}))
+        Some(json!({"root": self.root, "scene": self.scene, "files": self.files, "registered": self.registered}))
     }
 }

@@ -101,6 +101,7 @@ pub fn freeze(transaction: &mut Transaction, registration: Registration) -> Resu
         transaction.keep_record(path, *hash);
     }
     registration.config.commands().try_for_each(|command| trust::grant(&transaction.project, command))?;
+    crate::pipeline::scene::across::mark_former_first(transaction, &registration.config.scene)?;
     transaction.record(Event::Registered { registration: registration.into() }).map(drop)
 }
 
@@ -121,8 +122,18 @@ fn register(call: &Call, settings: &Settings, page: Option<&str>) -> Result<Repl
     let text = input::text(&stored, CONFIG_FILE)?;
     let edited = Some(settings.applied_to(&text)?).filter(|edited| *edited != text.replace("\r\n", "\n"));
     let registration = draft(&project, edited.as_ref().map_or(&stored, String::as_bytes), page.map(str::as_bytes))?;
-    let (scene, accepted) = (&registration.config.scene, transaction.state.accepted()?);
-    if scene != accepted.0 && disk::hash(&project.path(scene)) != Ok(accepted.1.sha256) {
+    let (scene, first) = (&registration.config.scene, transaction.state.of(None));
+    let is_known = |pattern: &&String| {
+        first.scene_paths().chain([scene]).any(|path| model::scope::matches(pattern, path.as_str()))
+    };
+    if let Some((requirement, file)) =
+        registration.requirements.iter().find_map(|each| Some((each, each.files.iter().find(|file| !is_known(file))?)))
+    {
+        let message = format!("{} names {file}, which is no scene file of this project", requirement.id);
+        return Err(Refusal::invalid(message, advice!["give its path as ", step("links"), " does"]));
+    }
+    let accepted = first.accepted()?;
+    if !first.has_file(scene) && disk::hash(&project.path(scene)) != Ok(accepted.1.sha256) {
         return Err(Refusal::invalid(
             format!("{CONFIG_FILE} names {scene}, which is not the project's scene"),
             "move the scene file there with `git mv`, or put the name back",

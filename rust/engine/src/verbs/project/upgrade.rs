@@ -25,7 +25,7 @@ pub fn question(scene: &ProjectPath, from: Series, to: Series) -> String {
 pub fn resave(transaction: &mut Transaction, series: Series) -> Result<String> {
     let (on_disk, to) =
         (OnDisk::of(&transaction.project, &transaction.state)?, transaction.scratch_for_blender("blend"));
-    let blender = Blender::writer(transaction.call, &transaction.project.root, Some(series))?;
+    let blender = Blender::writer(transaction.call, &transaction.project, Some(series))?;
     blender::demand_series(blender.series, series)?;
     blender.ask::<()>(&Request::Resave { source: Some(on_disk.source.clone()), to: to.clone() })?;
     // Some of versioning shows only in the second save, and would later pass for an edit.
@@ -39,7 +39,7 @@ pub fn resave(transaction: &mut Transaction, series: Series) -> Result<String> {
     let scene = scene_file::put(transaction, &on_disk, &Saved::read(&saved)?, Some(saved), previous.as_ref())?;
     transaction.record(Event::Upgraded { scene })?;
     let commit = transaction.commit()?;
-    blender.accept(transaction.scene_version.clone(), false);
+    blender.accept(transaction.scene_version(), false);
     Ok(commit)
 }
 
@@ -55,7 +55,7 @@ impl Verb for Upgrade {
         let on_disk = OnDisk::of(&transaction.project, &transaction.state)?;
         hand_edits::demand_accepted(call, &transaction.project, &on_disk)?;
         let from = on_disk.accepted.blender;
-        let window = blender::greet(&transaction.project.root, link::BlenderKind::Window)
+        let window = blender::greet(&transaction.project, link::BlenderKind::Window)
             .and_then(|window| window.version.parse().ok());
         let to = window
             .map_or_else(|| find::choose(call, Some(Series(from.0, from.1 + 1))).map(|install| install.series), Ok);

@@ -8,7 +8,7 @@ use store::git::Extent;
 use crate::{
     Call, Done, Reply,
     pipeline::{hand_edits, transaction::Transaction},
-    project::paths,
+    project::{paths, scene::OnDisk},
     registry::Verb,
     review,
     verbs::{files::export, review::verify},
@@ -16,12 +16,17 @@ use crate::{
 
 fn finish(call: &Call, event: Event) -> Result<Reply<Done>> {
     let mut transaction = Transaction::open(call, call.project()?, &event.kind().to_string())?;
-    transaction.state.may_finish()?;
-    let scene = hand_edits::settled_scene(&mut transaction)?;
-    if transaction.state.needs_final_pass() {
-        review::demand_round_stands(&mut transaction)?;
+    let is_end = event == Event::Completed;
+    if is_end { transaction.state.may_complete() } else { transaction.state.may_finish() }?;
+    let files: Vec<_> = transaction.state.scene_paths().take(if is_end { usize::MAX } else { 1 }).cloned().collect();
+    for file in &files {
+        transaction.in_file(file, |transaction| {
+            hand_edits::settled_scene(transaction)?;
+            if transaction.state.needs_final_pass() { review::demand_round_stands(transaction) } else { Ok(()) }
+        })?;
     }
-    if event == Event::Completed {
+    let scene = OnDisk::of(&transaction.project, &transaction.state)?;
+    if is_end {
         export::demand_exports_current(&transaction)?;
     }
     let repository = transaction.repository()?;

@@ -231,7 +231,7 @@ fn start_graders(call: &Call, only: &[String]) -> Result<Reply<Graded>> {
 }
 
 fn submit(call: &Call, token: &str, report: Result<Value>) -> Result<Reply<Graded>> {
-    let (project, arrived) = (open::find(&call.folder)?, Timestamp::now());
+    let (project, arrived) = (crate::review::project_for(call, token)?, Timestamp::now());
     let mut transaction = Transaction::open(call, project, "grade")?;
     briefing::permit(call, &transaction.state, token)?;
     let grader = transaction.state.grader_with(Hash::of(token), arrived).map(String::from).unwrap_or_default();

@@ -65,14 +65,27 @@ impl Verb for WriteReport {
         }
         let path =
             output.map_or_else(|| Ok(project.local("report.html")), |output| files::loose_file(call, &output))?;
-        let (mut state, overview) = (state_of(&project)?, Overview::read(&project, &Journal::open(&project)?, &[])?);
+        let (mut state, mut overview) =
+            (state_of(&project)?, Overview::read(&project, &Journal::open(&project)?, &[])?);
         review::mark_outdated(&project, &mut state);
+        let is_shown = |file: &model::ProjectPath| {
+            call.file.is_none() || state.file_at(Some(file)).is_some_and(|own| own.number == state.number)
+        };
+        overview.rounds.retain(|round| is_shown(&round.manifest.scene_path));
+        let standing = |file: &model::ProjectPath| {
+            let mut own = state.of(Some(file)).into_owned();
+            review::mark_outdated(&project.on(&state, file), &mut own);
+            let (round, stale) = (own.round.as_ref(), own.round.is_some() && own.fresh_round().is_err());
+            json!({"path": file, "stage": own.next().stage, "stale": stale, "round": round.map(|round| round.manifest.name()), "verdict": round.and_then(|round| round.verdict())})
+        };
+        let files: Vec<_> =
+            state.scene_paths().filter(|file| state.has_several_files() && is_shown(file)).map(standing).collect();
         let evidence: Vec<_> = overview.rounds.iter().map(|round| evidence(&project, &round.manifest)).collect();
         let values = json!({
             "title": project.root.file_name().map(|name| name.to_string_lossy()), "stage": state.next().stage,
             "scene": state.scene_path, "blender": state.scene.map(|scene| scene.blender), "registration": state.registration,
             "stale": state.round.is_some() && state.fresh_round().is_err(), "altered": verify::audit(&project, Extent::Head).err().map(|refusal| refusal.message),
-            "overview": overview, "evidence": evidence, "history": log::whole(&project)?,
+            "files": files, "overview": overview, "evidence": evidence, "history": log::whole(&project)?,
         });
         disk::write(&path, templates::render("report.html", &values)?)?;
         reply(Written { path }, "open it in a browser")

@@ -120,6 +120,7 @@ impl Verb for Finalize {
         let mut transaction = Transaction::open(call, call.project()?, "finalize")?;
         transaction.state.registered()?;
         let fingerprint = hand_edits::settled_scene(&mut transaction)?.accepted.fingerprint;
+        transaction.let_others_commit();
         let mut problems = check::check(call, None, None, Vec::new(), None)?.data.problems;
         problems.retain(|problem| problem.counts(Severity::Warning));
         transaction.record(Event::Finalized { fingerprint, summary: message.unwrap_or_default() })?;
@@ -158,14 +159,15 @@ impl Verb for Seal {
             registration.config.waivers.clone(),
         );
         let (scenes, folder) = (scenes_to_seal(&state, &on_disk)?, tempfile::tempdir().at(&std::env::temp_dir())?);
-        let blender = Blender::reader(call, Some(&project.root), Some(on_disk.accepted.blender))?;
-        let uses = usage::uses(&project, &blender, Some(on_disk.source.clone()))?;
+        let blender = Blender::reader(call, Some(&project), Some(on_disk.accepted.blender))?;
+        let uses = usage::uses(&project, &state, &blender, Some(on_disk.source.clone()))?;
         let asset_receipt = state.asset_receipt_for(&uses)?;
         let evidence: Evidence = blender.ask(&Request::Evidence {
             source: on_disk.source,
             scenes: scenes.clone(),
             criteria,
             folder: folder.path().into(),
+            may_lack_camera: state.scene_path != state.first,
         })?;
         drop(blender);
         let mut outcomes = evidence.inspection.outcomes.iter().cloned();
@@ -176,7 +178,7 @@ impl Verb for Seal {
         let files = evidence_files(&evidence, &checks)?;
 
         let mut transaction = Transaction::open(call, project.clone(), "seal")?;
-        let (round, change) = (state.round.as_ref().map_or(1, |round| round.manifest.round + 1), state.change.as_ref());
+        let (round, change) = (transaction.state.rounds_sealed + 1, state.change.as_ref());
         let manifest = Manifest {
             format: model::FORMAT,
             round,
@@ -196,13 +198,13 @@ impl Verb for Seal {
                 .iter()
                 .map(|change| format!("C{:03}: {}", change.number, change.declaration.outcome))
                 .collect(),
-            full_spec: ids.len() == registration.requirements.len(),
+            full_spec: ids.len() == state.requirements().count(),
             graders: state.roster(&ids),
             requirements: ids,
             scenes,
             self_review: !registration.config.policy.reviewed(),
             evidence: files.iter().map(|(path, bytes)| (path.clone(), Hash::of(bytes))).collect(),
-            uses: project.hashes(uses.keys().map(String::as_str)),
+            uses: usage::hashed(&project, &state, uses.keys()),
             asset_receipt,
         };
         let evidence_key = manifest.evidence_key();

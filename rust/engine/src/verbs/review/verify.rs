@@ -72,7 +72,9 @@ impl Audit<'_> {
         if let Err(refusal) = before.admit(entry) {
             self.flag(JOURNAL_FOLDER, format!("entry {} breaks the rules: {}", entry.seq, refusal.message));
         }
-        if let (Event::Graded { grader, report, .. }, Some(round)) = (&entry.event, &before.round) {
+        if let (Event::Graded { grader, report, .. }, Some(round)) =
+            (&entry.event, before.file_at(entry.file.as_ref()).and_then(|file| file.round.as_ref()))
+        {
             let path = round.manifest.folder.join(CHECKS_FILE);
             let checks: Option<Checks> =
                 disk::read(&self.project.path(&path)).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok());
@@ -124,7 +126,7 @@ impl Audit<'_> {
         Ok(commits.len())
     }
 
-    fn scene(&mut self, state: &State) -> Result<()> {
+    fn scene(&mut self, state: &model::FileState) -> Result<()> {
         let (path, accepted) = state.accepted()?;
         if disk::hash(&self.project.path(path)) == Ok(accepted.sha256) {
             return Ok(());
@@ -197,19 +199,15 @@ impl Audit<'_> {
 
     fn run(&mut self, extent: Extent) -> Result<Verified> {
         let project = self.project;
-        let is_merging =
-            Journal::replay(project, &mut |before, node| self.take(before, node))?.state.scene_before_merge().is_some();
+        let is_merging = Journal::replay(project, &mut |before, node| self.take(before, node))?.state.is_merging();
         Graph::read(project)?.each_on_its_branch(|before, entry| self.judge(before, entry));
         let (commits, state) = (self.history(extent)?, state_of(project)?);
-        if state.seq > 0 {
-            self.scene(&state)?;
-        }
+        state.files().try_for_each(|file| self.scene(file))?;
         // The commit that joins two branches makes the pages anew.
         if !is_merging {
             self.pages()?;
         }
-        let (edited_outside, rounds) =
-            (self.files(&state)?, state.round.as_ref().map_or(0, |round| round.manifest.round));
+        let (edited_outside, rounds) = (self.files(&state)?, state.rounds_sealed);
         Ok(Verified { entries: state.seq, commits, rounds, files: self.files.len(), edited_outside })
     }
 }

@@ -34,7 +34,9 @@ fn side(call: &Call, name: Option<&str>) -> Result<Saved> {
             advice![step("log"), " shows the commits"],
         )
     };
-    let project = open::find(&call.folder).map_err(|refusal| if name.is_some() { neither() } else { refusal })?;
+    let project = call.project().map_err(|refusal| {
+        if name.is_some() && refusal.code == model::Code::NoProject { neither() } else { refusal }
+    })?;
     let state = state_of(&project)?;
     let path = state.accepted()?.0;
     let Some(name) = name else { return Saved::read(&project.path(path)) };

@@ -29,6 +29,9 @@ pub struct ShowLog {
     /// Go on printing entries as they come, oldest first; with --json, one object a line.
     #[schemars(extend("terminal" = "-f only"))]
     pub follow: bool,
+    /// Only the entries of the scene file in view.
+    #[serde(skip)]
+    only_file: bool,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -38,6 +41,8 @@ pub struct Logged {
     pub commit: Option<String>,
     #[serde(flatten)]
     pub entry: Entry,
+    #[serde(skip)]
+    names_file: bool,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -66,7 +71,11 @@ fn page(project: &Project, filter: &ShowLog, after: u64) -> Result<(Log, u64)> {
     let (journal, mut entries, limit) = (Journal::open(project)?, Vec::new(), filter.limit.unwrap_or(usize::MAX));
     journal.search(project, Wanted::All, after, |entry| {
         let seq = entry.seq;
-        if filter.before.is_none_or(|before| seq < before) && filter.accepts(&entry, journal.state.scene_path.as_ref())
+        let (state, file) = (&journal.state, journal.state.file_at(entry.file.as_ref()));
+        let is_meant = !filter.only_file || file.is_some_and(|file| file.number == state.number);
+        if is_meant
+            && filter.before.is_none_or(|before| seq < before)
+            && filter.accepts(&entry, entry.file.as_ref().or(state.first.as_ref()))
         {
             entries.push(entry);
         }
@@ -80,6 +89,7 @@ fn page(project: &Project, filter: &ShowLog, after: u64) -> Result<(Log, u64)> {
         summary: entry.event.summary().unwrap_or_else(|| entry.event.kind().to_string()),
         commit: commits.as_ref().and_then(|commits| commits.get(&entry.seq).cloned()),
         entry,
+        names_file: journal.state.has_several_files() && !filter.only_file,
     };
     Ok((Log { entries: entries.into_iter().map(logged).collect(), next_before }, journal.state.seq))
 }
@@ -92,7 +102,11 @@ impl Verb for ShowLog {
     type Data = Log;
 
     fn run(self, call: &Call) -> Result<Reply<Log>> {
-        let (log, _) = page(&call.project()?, &Self { limit: self.limit.or(Some(PAGE)), ..self.clone() }, 0)?;
+        let (log, _) = page(
+            &call.project()?,
+            &Self { limit: self.limit.or(Some(PAGE)), only_file: call.file.is_some(), ..self.clone() },
+            0,
+        )?;
         let next = log.next_before.map(|before| {
             advice!["older entries follow: ", step("log").options(Self { before: Some(before), ..self })]
         });
@@ -104,7 +118,8 @@ impl Verb for ShowLog {
 pub fn follow(call: &Call, filter: &ShowLog, mut show: impl FnMut(&Logged) -> bool) -> Result<()> {
     call.role.permit(Act::Observe)?;
     let project = call.project()?;
-    let (mut filter, mut seen) = (ShowLog { limit: filter.limit.or(Some(PAGE)), ..filter.clone() }, 0);
+    let (mut filter, mut seen) =
+        (ShowLog { limit: filter.limit.or(Some(PAGE)), only_file: call.file.is_some(), ..filter.clone() }, 0);
     while !call.progress.is_cancelled() {
         if state_of(&project)?.seq != seen && project.activity().is_none() {
             let (log, last) = page(&project, &filter, seen)?;
@@ -121,8 +136,14 @@ pub fn follow(call: &Call, filter: &ShowLog, mut show: impl FnMut(&Logged) -> bo
 impl Text for Logged {
     fn lines(&self) -> Vec<String> {
         let commit = self.commit.as_deref().map_or("       ", |commit| &commit[..7]);
-        let head =
-            format!("{:>4} {commit} {} {}", self.entry.seq, self.entry.time.strftime("%Y-%m-%d %H:%M"), self.summary);
+        let file = self.entry.file.as_ref().filter(|_| self.names_file && self.entry.event.scene().is_some());
+        let file = file.map(|file| format!("{file}: ")).unwrap_or_default();
+        let head = format!(
+            "{:>4} {commit} {} {file}{}",
+            self.entry.seq,
+            self.entry.time.strftime("%Y-%m-%d %H:%M"),
+            self.summary
+        );
         let mut body = diff::lines(self.entry.event.changes());
         if body.len() > 9 {
             let more = body.split_off(8).len();

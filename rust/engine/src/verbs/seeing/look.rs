@@ -157,10 +157,8 @@ impl Verb for Look {
         let png = picture::png(&picture::sheet(&pictures))?;
         let path = match (output, &subject.project) {
             (Some(output), _) => output,
-            (None, Some((project, _))) => project.local("look.png"),
-            (None, None) => {
-                link::Address::of(&blender::nowhere(), link::BlenderKind::Reader).at(&call.folder)?.file("png")
-            }
+            (None, Some((project, _))) => project.own("look.png"),
+            (None, None) => blender::address(&blender::nowhere(), link::BlenderKind::Reader)?.file("png"),
         };
         let mut next = Advice::default();
         if let Some((project, _)) = subject.project {

@@ -4,6 +4,7 @@ pub mod check;
 pub mod describe;
 pub mod diff;
 pub mod facts;
+pub mod links;
 pub mod log;
 pub mod look;
 pub mod status;

@@ -31,6 +31,9 @@ use crate::{
     text::{Text, indented},
 };
 
+/// `links` lists them all.
+const LISTED_FILES: usize = 12;
+
 #[derive(Clone, Debug, Serialize)]
 pub struct Status {
     pub root: PathBuf,
@@ -49,6 +52,9 @@ pub struct Status {
     pub protected: BTreeSet<BlockName>,
     pub round: Option<RoundStatus>,
     pub outside: Option<Outside>,
+    /// Only in a project of several scene files.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub links: Option<super::links::LinkMap>,
     /// What another call, or a Blender, is doing now.
     pub busy: Option<String>,
     /// A render or a script is running beside the writer.
@@ -126,7 +132,7 @@ fn saved_outside(call: &Call, project: &Project, state: &State) -> Option<Outsid
             });
         }
         Ok(on_disk) => {
-            let (cache, key) = (project.local("outside.json"), (on_disk.id.sha256, on_disk.accepted.sha256));
+            let (cache, key) = (project.own("outside.json"), (on_disk.id.sha256, on_disk.accepted.sha256));
             let known =
                 disk::read_cache::<((Hash, Hash), Option<model::Refusal>)>(&cache).filter(|(known, _)| *known == key);
             let found = known.unwrap_or_else(|| (key, hand_edits::demand_accepted(call, project, &on_disk).err()));
@@ -155,7 +161,7 @@ impl Verb for ShowStatus {
         let project = call.project()?;
         let (activity, mut state) = (project.activity(), state_of(&project)?);
         review::mark_outdated(&project, &mut state);
-        let greeted = |kind| Some((kind, blender::greet(&project.root, kind)?));
+        let greeted = |kind| Some((kind, blender::greet(&project, kind)?));
         let writer = greeted(BlenderKind::Window).or_else(|| greeted(BlenderKind::Background));
         let mut outside = if activity.is_some() { None } else { saved_outside(call, &project, &state) };
         if let Some((_, window)) = writer.as_ref().filter(|(_, writer)| !writer.flagged.is_empty()) {
@@ -198,10 +204,11 @@ impl Verb for ShowStatus {
             build: link::BUILD,
             busy: activity.or(running).or(in_blender),
             writer: writer.map(|(kind, greeting)| Writer { kind, pid: greeting.pid, version: greeting.version }),
+            links: state.has_several_files().then(|| super::links::LinkMap::read(&project, &state, Some(LISTED_FILES))),
             root: project.root,
-            protected: state.protected,
-            change: state.change,
-            work_in_progress: state.unfinished,
+            protected: state.file.protected,
+            change: state.file.change,
+            work_in_progress: state.file.unfinished,
         };
         reply(status, instruction)
     }
@@ -249,6 +256,7 @@ impl Text for Status {
                     .chain((!outside.flagged.is_empty()).then(|| list(&outside.flagged))),
             ));
         }
+        lines.extend(self.links.iter().flat_map(Text::lines));
         lines
     }
 

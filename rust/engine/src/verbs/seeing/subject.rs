@@ -22,16 +22,25 @@ pub struct Subject {
 
 impl Subject {
     pub fn of(call: &Call, file: Option<&Path>) -> Result<Self> {
-        let project = open::find(&call.folder).and_then(|project| Ok((state_of(&project)?, project)));
-        let own = project.clone().and_then(|(state, project)| Ok(project.path(state.accepted()?.0)));
-        let path = file.map_or_else(|| own.clone(), |file| dunce::canonicalize(call.folder.join(file)).at(file))?;
-        let project = project.ok().filter(|_| own.as_ref() == Ok(&path)).map(|(state, project)| (project, state));
+        let project = call.project().and_then(|project| Ok((state_of(&project)?, project)));
+        let own = || {
+            project.as_ref().map_err(Clone::clone).and_then(|(state, project)| Ok(project.path(state.accepted()?.0)))
+        };
+        let path = file.map_or_else(own, |file| dunce::canonicalize(call.folder.join(file)).at(file))?;
+        let project = project.ok().and_then(|(mut state, project)| {
+            let file = Some(model::ProjectPath::fixed(project.relative(&path))).filter(|file| state.has_file(file))?;
+            state.turn_to(Some(&file));
+            Some((project.on(&state, &file), state))
+        });
         Ok(Self { source: Source::at(path)?, project, is_evidence: false })
     }
 
     pub fn reader<'a>(&self, call: &'a Call) -> Result<Blender<'a>> {
-        let root = self.project.as_ref().map(|(project, _)| &*project.root);
-        Blender::reader(call, root, Some(scene::series_at(&self.source.path)?))
+        Blender::reader(
+            call,
+            self.project.as_ref().map(|(project, _)| project),
+            Some(scene::series_at(&self.source.path)?),
+        )
     }
 
     /// Asks the Blender that most likely has the file already. A batch may land while it waits for its turn.
@@ -41,7 +50,7 @@ impl Subject {
         request: impl FnOnce(Source) -> Request,
     ) -> Result<T> {
         let blender = match &self.project {
-            Some((project, _)) => Blender::writer(call, &project.root, Some(scene::series_at(&self.source.path)?))?,
+            Some((project, _)) => Blender::writer(call, &project, Some(scene::series_at(&self.source.path)?))?,
             None => self.reader(call)?,
         };
         let is_tainted = self.is_evidence && blender.as_worker().is_some_and(|worker| worker.has_run_code);
