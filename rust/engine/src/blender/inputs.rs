@@ -10,7 +10,7 @@ use store::{Project, disk};
 
 use crate::{
     assets::kinds,
-    project::{links, paths, scene::Saved},
+    project::{links, paths},
 };
 
 /// A .blend and what it refers to. Outside its own folder and the project, that is only media.

@@ -11,8 +11,7 @@ pub mod worker;
 
 use std::{
     fs::File,
-    io,
-    path::{Path, PathBuf},
+    path::Path,
     time::{Duration, Instant},
 };
 

@@ -1,7 +1,7 @@
 //! What a project holds after git has merged two of its branches, before any entry says so.
 
 use model::{Code, Event, Refusal, Result, SceneId, State};
-use store::{Journal, Project, Repository, disk, project::JOURNAL_FOLDER, threads};
+use store::{Project, Repository, disk, project::JOURNAL_FOLDER, threads};
 
 use crate::project::scene::Saved;
 

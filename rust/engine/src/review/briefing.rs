@@ -12,7 +12,7 @@ use model::{
 };
 use serde::Serialize;
 use serde_json::{Value, json};
-use store::{Project, disk, disk::At, open};
+use store::{Project, disk};
 
 use crate::{
     Call, Reply,

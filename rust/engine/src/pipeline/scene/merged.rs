@@ -10,7 +10,6 @@ use model::{
     merge::{
         Choices, {self},
     },
-    structure::BlockDiff,
 };
 use store::disk;
 

@@ -14,7 +14,7 @@ use link::{
     message::{Edited, Inspection},
 };
 use model::{
-    Event, Expectation, Hash, Refusal, Result, SceneId, expectation, problem::ProblemChanges, structure::BlockDiff,
+    Event, Expectation, Hash, Refusal, Result, SceneId, expectation, problem::ProblemChanges,
 };
 use store::{disk, threads};
 

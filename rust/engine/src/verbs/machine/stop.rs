@@ -1,6 +1,5 @@
 //! `stop`: ends the Blenders that the engine started.
 
-use link::BlenderKind;
 use model::Result;
 use schemars::JsonSchema;
 use serde::Deserialize;

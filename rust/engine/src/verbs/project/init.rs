@@ -218,7 +218,7 @@ impl Verb for Init {
         let mut older = Vec::new();
         for file in &further {
             let series = crate::project::scene::series_at(&file.under(&root))?;
-            older.extend((series < to).then(|| (file, series)));
+            older.extend((series < to).then_some((file, series)));
         }
         question.extend((!further.is_empty()).then(|| format!("\nfurther scene files: {}", wording::list(&further))));
         question.extend(older.iter().map(|(file, from)| format!("\n{}", upgrade::question(file, *from, to))));

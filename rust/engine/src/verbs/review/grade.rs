@@ -14,7 +14,7 @@ use model::{
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
-use store::{Project, disk, disk::At, open, threads::joined};
+use store::{Project, disk, disk::At, threads::joined};
 
 use crate::{
     Call, Reply,

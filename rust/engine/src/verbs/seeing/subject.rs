@@ -4,7 +4,7 @@ use std::path::Path;
 
 use link::{Request, Source, message::Inspection};
 use model::{Code, Expectation, Result, State};
-use store::{Project, disk::At, open};
+use store::{Project, disk::At};
 
 use crate::{
     Call,
@@ -50,7 +50,7 @@ impl Subject {
         request: impl FnOnce(Source) -> Request,
     ) -> Result<T> {
         let blender = match &self.project {
-            Some((project, _)) => Blender::writer(call, &project, Some(scene::series_at(&self.source.path)?))?,
+            Some((project, _)) => Blender::writer(call, project, Some(scene::series_at(&self.source.path)?))?,
             None => self.reader(call)?,
         };
         let is_tainted = self.is_evidence && blender.as_worker().is_some_and(|worker| worker.has_run_code);
