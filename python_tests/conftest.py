@@ -8,6 +8,7 @@ import harness
 import pytest
 import studio_files
 from harness import Project
+from window import EXECUTABLE, Window
 
 import blendgate
 
@@ -110,6 +111,19 @@ def studio(folder, studio_template):
     shutil.copytree(studio_template, made.root, dirs_exist_ok=True)
     made.scene = made.root / "props.blend"
     return made
+
+
+@pytest.fixture
+def window(folder, tmp_path):
+    if not EXECUTABLE:
+        pytest.skip("BLENDGATE_TEST_EXECUTABLE is not set")
+    project = folder()
+    project.env.update(BLENDGATE_BLENDER=EXECUTABLE, BLENDER_USER_RESOURCES=str(tmp_path / "user"))
+    project.ok("init", "--yes")
+    project.ok("setup", "blender")
+    made = Window(project, tmp_path)
+    yield made
+    made.close()
 
 
 @pytest.fixture

@@ -35,8 +35,8 @@ def test_the_links_and_the_other_commands_of_a_page_exist(folder, page):
     assert [
         link for link in re.findall(r"\]\(([^)#:]+)[)#]", page.read_text()) if not (page.parent / link).exists()
     ] == []
-    for verb, rest in re.findall(r"^blendgate (\w+)(.*)", blocks(page, "console"), re.MULTILINE):
-        usage = folder().raw(verb, "--help")
+    for verb, rest in re.findall(r"^blendgate (file \w+|\w+)(.*)", blocks(page, "console"), re.MULTILINE):
+        usage = folder().raw(*verb.split(), "--help")
         assert (usage.returncode, [flag for flag in re.findall(r"--[\w-]+", rest) if flag not in usage.stdout]) == (
             0,
             [],

@@ -7,67 +7,34 @@ import subprocess
 import time
 
 import pytest
-from harness import BLENDER, COMMAND, PYTHON, SERIES, STAGE, cube, op, wait_for
+from harness import BLENDER, COMMAND, PYTHON, SERIES, STAGE, cube, op, texts, wait_for
 from test_review import sealed, under_review, verdict
-from window import BOARD, EXECUTABLE, STATE, Window
-
-needs_executable = pytest.mark.skipif(not EXECUTABLE, reason="BLENDGATE_TEST_EXECUTABLE is not set")
+from window import BOARD, PACKAGE, STATE, Window
 
 
-@pytest.fixture
-def window(folder, tmp_path):
-    project = folder()
-    project.env.update(BLENDGATE_BLENDER=EXECUTABLE, BLENDER_USER_RESOURCES=str(tmp_path / "user"))
-    project.ok("init", "--yes")
-    project.ok("setup", "blender")
-    made = Window(project, tmp_path)
-    yield made
-    made.close()
-
-
-@needs_executable
-def test_undo_edit_mode_rollback_and_quitting(window):
-    window.project.ok("register", "--hand-edits", "stop", "--yes")
+def test_with_the_policy_to_stop_the_artists_edits_refuse_the_agents_and_quitting_hands_back(window):
     project = window.project
+    project.ok("register", "--hand-edits", "stop", "--yes")
     project.apply(*STAGE)
-    window.open()
+    window.open().select("Box")
+    window.keys("Tab")
     project.apply(cube("Agents", [3, 0, 1]))
-    window.select("Box")
-    window.keys("g", "x", "2", "Return")
-    assert window.ask("bpy.data.objects['Box'].location.x") == 2
-    assert "Box" in project.raw("status").stdout
-    window.screenshot("outside")
-    project.rejects("outside-change", cube("Late"))
-    assert window.ask("[bpy.data.objects['Box'].location.x, bpy.data.is_dirty]") == [2, True]
-    window.keys("ctrl+z")
-    assert window.ask("[bpy.data.objects['Box'].location.x, 'Agents' in bpy.data.objects]") == [0, True]
-
-    project.rejects("operation-failed", cube("Half"), op("transform", name="Nothing", location=[0, 0, 0]))
-    assert window.ask(
-        "['Half' in bpy.data.objects, [obj.name for obj in bpy.context.view_layer.objects.selected]]"
-    ) == [False, ["Box"]]
-
-    window.keys("Tab")
-    project.rejects("busy", cube("Merged"))
-    window.keys("Tab")
-    project.apply(cube("Apart", [-3, 0, 1]))
-    assert window.ask("len(bpy.data.objects['Box'].data.vertices)") == 8
-    window.screenshot("ready")
-
-    window.keys("ctrl+z")
-    assert window.ask("['Apart' in bpy.data.objects, 'Agents' in bpy.data.objects]") == [False, True]
-    project.rejects("outside-change", cube("Late"))
+    window.keys("Tab", "g", "x", "2", "Return")
+    window.shows("Agents")
+    wait_for(lambda: "Box" in project.raw("status").stdout)
+    window.screenshot("stopping")
+    assert texts(project.rejects("outside-change", cube("Late"))["details"]["changes"])[0].startswith("Box moved")
+    assert [window.x(), project.objects()["Box"]["location"][0]] == [2, 0]
     window.keys("ctrl+q")
     assert window.process.poll() is None, "Blender quit without asking"
     window.keys("Escape")
     window.ask("bpy.app.timers.register(lambda: bpy.ops.wm.quit_blender() and None, first_interval=0.2)")
     assert window.process.wait(30) == 0
     project.apply(cube("Afterwards", [0, 3, 1]))
-    assert {"Agents", "Apart", "Afterwards"} <= set(project.objects())
+    assert not list(project.root.glob(".blendgate/local/window-unsaved*.blend"))
     project.assert_sound()
 
 
-@needs_executable
 def test_the_artist_approves_in_the_window(window):
     project = under_review(window.project, "--autonomy", "partial")
     window.open()
@@ -108,7 +75,6 @@ os._exit(0)
     )
 
 
-@needs_executable
 def test_pausing_checking_a_second_window_and_save_as(window, tmp_path):
     project = window.project
     project.apply(*STAGE, cube("Drone", [3, 0, 3]))
@@ -121,7 +87,7 @@ def test_pausing_checking_a_second_window_and_save_as(window, tmp_path):
     window.ask("bpy.ops.blendgate.pause()")
     window.ask("bpy.context.scene.frame_set(7)")
     window.keys("KP_4", "a")
-    assert window.ask(f"{STATE}.session.server.flagged()") == []
+    window.becomes(f"[{STATE}.peer.may_have_edits, {STATE}.peer.unsaved]", [False, []])
 
     (tmp_path / "second").mkdir()
     second = Window(project, tmp_path / "second")
@@ -130,59 +96,48 @@ def test_pausing_checking_a_second_window_and_save_as(window, tmp_path):
     finally:
         second.close()
     window.ask(f"bpy.ops.wm.save_as_mainfile(filepath={str(tmp_path / 'other.blend')!r})")
-    assert "another name" in window.ask(f"{STATE}.notice")
+    assert window.ask(f"bool({STATE}.left)") is True
     project.apply(cube("Background", [0, 3, 1]))
     assert window.ask("'Background' in bpy.data.objects") is False
     project.assert_sound()
 
 
-@needs_executable
-def test_the_artist_is_not_interrupted_and_unsaved_paint_outlives_a_failed_batch(window):
+def test_unsaved_paint_outlives_deliveries(window):
     project = window.project
-    project.apply(*STAGE, op("shared_material", name="Skin", objects=["Box"]))
-    window.open().select("Box")
-    for begin, end, said in [("g", "Escape", "using Move"), ("space", "space", "playing")]:
-        window.keys(begin)
-        assert said in project.rejects("busy", cube("Late"))["message"]
-        window.keys(end)
-    window.ask("bpy.ops.object.mode_set(mode='SCULPT')")
-    assert "Sculpt Mode" in project.rejects("busy", cube("Late"))["message"]
-    window.ask("bpy.ops.object.mode_set(mode='OBJECT')")
-
-    window.ask("setattr(bpy.data.images.new('Paint', 4, 4), 'use_fake_user', True), bpy.ops.ed.undo_push()")
+    project.apply(*STAGE)
+    window.open().ask("setattr(bpy.data.images.new('Paint', 4, 4), 'use_fake_user', True), bpy.ops.ed.undo_push()")
     project.ok("adopt")
     window.ask("bpy.data.images['Paint'].pixels.foreach_set([1.0] * 64)")
-    project.rejects("operation-failed", cube("Half"), op("transform", name="Nothing", location=[0, 0, 0]))
-    project.apply(cube("Whole", [3, 0, 1]))
-    project.ok("revert")
-    assert window.ask("[bpy.data.images['Paint'].pixels[0], 'Whole' in bpy.data.objects]") == [1, False]
+    project.python("bpy.data.images['Paint'].alpha_mode = 'PREMUL'", "--scope", '{"data": ["image:Paint"]}')
+    window.becomes("[bpy.data.images['Paint'].pixels[0], bpy.data.images['Paint'].alpha_mode]", [1, "PREMUL"])
 
 
-@needs_executable
 def test_a_window_never_writes_a_stale_scene_over_what_git_put_there(window):
     project = window.project
     project.apply(*STAGE)
     project.git("branch", "earlier")
     window.open()
     project.apply(cube("OnMain", [3, 0, 1]))
+    window.shows("OnMain")
     project.git("switch", "earlier")
     project.apply(cube("OnEarlier", [-3, 0, 1]))
-    assert window.ask("[name in bpy.data.objects for name in ('OnMain', 'OnEarlier')]") == [False, True]
+    window.becomes("[name in bpy.data.objects for name in ('OnMain', 'OnEarlier')]", [False, True])
+    window.settle()
     window.select("Box")
     window.keys("g", "x", "2", "Return")
     project.git("switch", "main")
-    assert "unsaved edits" in project.rejects("outside-change", cube("Late"))["message"]
-    project.refused("outside-change", "adopt")
-    assert window.ask("bpy.data.objects['Box'].location.x") == 2
-    assert project.git("status", "--porcelain") == ""
+    # As with git's own, work that is not committed comes along.
+    window.becomes("[name in bpy.data.objects for name in ('OnMain', 'OnEarlier')]", [True, False])
+    window.settle()
+    assert ("OnEarlier" in project.objects(), project.objects()["Box"]["location"][0], window.x()) == (False, 2, 2)
+    project.assert_sound()
 
 
-@needs_executable
 def test_adopting_discarding_and_reverting_from_the_panel(window):
     def press(button, kind):
         window.ask(f"bpy.ops.blendgate.{button}")
         wait_for(lambda: project.ok("log")["entries"][0]["event"] == kind, 20)
-        wait_for(lambda: window.ask(f"{BOARD}.tasks") == [])
+        window.settle()
         return window.ask("bpy.data.objects['Box'].location.x")
 
     project = window.project
@@ -194,23 +149,21 @@ def test_adopting_discarding_and_reverting_from_the_panel(window):
     adopted = project.ok("log")["entries"][0]["seq"]
     window.keys("g", "x", "3", "Return")
     assert press("discard()", "discarded") == 2
-    assert press(f"revert(entry='{adopted}')", "reverted") == 0
+    assert press(f"revert(entry={adopted - 1})", "reverted") == 0
     project.assert_sound()
 
 
-@needs_executable
 def test_an_edit_that_no_handler_sees_is_shown_and_outlives_a_lost_file(window):
     window.project.ok("register", "--hand-edits", "stop", "--yes")
     project = window.project
     project.apply(*STAGE)
     window.open().ask("setattr(bpy.context.scene.render, 'resolution_x', 99)")
     project.rejects("outside-change", cube("Late"))
-    assert project.ok("status")["outside"]["flagged"] == ["scene:Scene"]
+    wait_for(lambda: (project.ok("status")["outside"] or {}).get("flagged") == ["scene:Scene"])
     project.scene.unlink()
     assert project.ok("facts", project.ok("discard", "--yes")["kept"])["scenes"][0]["resolution"][0] == 99
 
 
-@needs_executable
 def test_an_open_file_joins_its_new_project_unless_it_is_stale(window, folder):
     loose = folder("loose")
     loose.env = window.project.env
@@ -231,7 +184,6 @@ def test_an_open_file_joins_its_new_project_unless_it_is_stale(window, folder):
     assert stale.ok("status")["writer"]["station"] == "background"
 
 
-@needs_executable
 def test_a_window_of_another_series_moves_the_scene_only_with_the_user(window, folder, template):
     if window.project.ok("status")["blender"] >= SERIES:
         pytest.skip("the executable is not older than this Blender")
@@ -244,7 +196,6 @@ def test_a_window_of_another_series_moves_the_scene_only_with_the_user(window, f
     other.refused("needs-user", "adopt")
 
 
-@needs_executable
 def test_registering_from_the_panel_shows_the_commands_that_it_would_allow(window):
     def allow(word):
         with (window.project.root / "blendgate.toml").open("a") as config:
@@ -263,7 +214,6 @@ def test_registering_from_the_panel_shows_the_commands_that_it_would_allow(windo
     wait_for(lambda: "unregistered" not in window.project.ok("status"))
 
 
-@needs_executable
 def test_setting_up_showing_a_fault_and_cancelling_a_render_from_the_panel(window, folder):
     fin = op(
         "mesh_from_data",
@@ -284,16 +234,27 @@ def test_setting_up_showing_a_fault_and_cancelling_a_render_from_the_panel(windo
     assert window.ask("[bpy.context.mode, bpy.data.meshes['Fin'].total_edge_sel]") == ["EDIT_MESH", 7]
     window.keys("Tab")
 
-    window.ask("bpy.ops.blendgate.render()")
-    wait_for(lambda: window.ask(f"({BOARD}.progress or {{}}).get('done', 0) > 1") is True)
+    window.ask("bpy.ops.blendgate.ignore(object='Fin', code='non-manifold')")
+    wait_for(lambda: "Fin" in (loose.root / "blendgate.toml").read_text())
+
+    job = PACKAGE.format("ui.rendering") + ".Job"
+    window.ask("setattr(bpy.context.scene.render, 'filepath', '//out/take_'), bpy.ops.blendgate.render()")
+    wait_for(lambda: window.ask(f"({job}.progress or {{}}).get('done', 0) > 1") is True)
     window.screenshot("rendering")
     window.ask("bpy.ops.blendgate.cancel()")
-    wait_for(lambda: window.ask(f"{BOARD}.refusal and {BOARD}.refusal.code") == "cancelled")
-    wait_for(lambda: window.ask(f"{BOARD}.progress") is None)
-    assert not (loose.root / "renders").exists()
+    window.becomes(f"[{job}.progress, {job}.running, {BOARD}.refusal]", [None, None, None])
+    assert not (loose.root / "out").exists()
+
+    window.ask("setattr(bpy.context.scene, 'frame_end', 2), bpy.ops.blendgate.render('INVOKE_DEFAULT')")
+    window.becomes(f"bool({job}.made)", True)
+    assert sorted(file.name for file in (loose.root / "out").iterdir()) == ["take_0001.png", "take_0002.png"]
+    assert window.ask("list(bpy.ops.blendgate.render('INVOKE_DEFAULT'))") == ["RUNNING_MODAL"]
+    window.screenshot("replacing")
+    window.keys("Escape")
+    window.ask("bpy.app.timers.register(lambda: bpy.ops.wm.revert_mainfile() and None)")
+    window.becomes(PACKAGE.format("ui.checking") + ".shown_problems()", None)
 
 
-@needs_executable
 def test_a_missing_command_and_one_of_another_build_are_named(window, tmp_path):
     other = tmp_path / "other"
     other.write_text(f'#!/bin/sh\n\'{COMMAND}\' "$@" | sed \'s/"build":"[^"]*/"build":"0.0.0/\'\n')
@@ -302,7 +263,7 @@ def test_a_missing_command_and_one_of_another_build_are_named(window, tmp_path):
     window.open()
     wait_for(lambda: "the command is build 0.0.0" in window.ask(f"str({BOARD}.refusal)"))
     window.ask("os.environ.update(BLENDGATE_COMMAND='/nowhere/blendgate'), bpy.ops.blendgate.adopt()")
-    assert "command was not found" in window.ask(f"str({BOARD}.refusal)")
+    window.becomes(f"'command was not found' in str({STATE}.courier.refusal)", True)
     window.screenshot("no-command")
 
 
@@ -318,15 +279,34 @@ def test_installing_keeps_the_users_preferences(folder, tmp_path):
     assert b"my-own-editor" in (tmp_path / "user/config/userpref.blend").read_bytes()
 
 
-@needs_executable
 def test_the_artists_unsaved_edit_is_committed_as_theirs_before_python_and_undo(window):
     project = window.project
     project.apply(*STAGE)
     window.open()
     entry = project.apply(cube("Crate", [0, 4, 1]))["entry"]
-    window.ask("setattr(bpy.data.objects['Box'].location, 'x', 2)")
+    window.shows("Crate")
+    window.ask("setattr(bpy.data.objects['Box'].location, 'x', 2), bpy.context.view_layer.update()")
     assert [change["name"] for change in project.python("bpy.ops.mesh.primitive_monkey_add()")["by_hand"]] == ["Box"]
     project.ok("undo", entry)
     held = "[bpy.data.objects['Box'].location.x, 'Suzanne' in bpy.data.objects, 'Crate' in bpy.data.objects]"
-    assert window.ask(held) == [2, True, False]
+    window.becomes(held, [2, True, False])
+    window.settle()
     project.assert_sound()
+
+
+def test_a_script_in_the_window_finds_its_edit_there_when_the_call_returns(window):
+    window.project.apply(*STAGE)
+    code = f"__import__('blendgate').apply({cube('Crate', [0, 4, 1])!r}) and 'Crate' in bpy.data.objects"
+    assert window.open().ask(code) is True
+    assert window.ask("__import__('threading').active_count()") == 1
+
+
+def test_a_further_file_of_a_project_takes_part_too(window):
+    project = window.project
+    project.ok("file", "new", "shots/one.blend")
+    project.scene = project.root / "shots/one.blend"
+    window.open()
+    project.apply(cube("InFirst"))
+    project.ok("--file", "one", "apply", payload=cube("InShot"))
+    window.shows("InShot")
+    assert window.ask("'InFirst' in bpy.data.objects") is False

@@ -10,8 +10,9 @@ from harness import COMMAND, wait_for
 
 EXECUTABLE = os.environ.get("BLENDGATE_TEST_EXECUTABLE")
 PACKAGE = "sys.modules[__import__('blendgate').__name__ + '.{}']"
-STATE = PACKAGE.format("window.writer") + ".State"
+STATE = PACKAGE.format("window.following") + ".State"
 BOARD = PACKAGE.format("ui.board") + ".Board"
+TROUBLE = f"[{PACKAGE.format('window.artist')}.activity(), {STATE}.notice, vars({STATE}.courier), vars({STATE}.peer)]"
 
 # Evaluates what the test puts in a file, so that the test can see the window's memory.
 PEEPHOLE = """
@@ -49,8 +50,10 @@ class Window:
             "BLENDGATE_COMMAND": COMMAND,
         }
         self.process = None
+        # Recovering an automatic save looks here.
+        self.env["TMPDIR"] = str(folder)
 
-    def open(self, until=f"{STATE}.session is not None"):
+    def open(self, until=f"{STATE}.peer is not None"):
         self.process = subprocess.Popen(
             [EXECUTABLE, "-p", "0", "0", "1280", "900", self.project.scene, "--python-expr", PEEPHOLE], env=self.env
         )
@@ -71,9 +74,9 @@ class Window:
         answer.unlink()
         return value
 
-    def xdotool(self, *words):
+    def xdotool(self, *words, pause=0.3):
         subprocess.run(["xdotool", *words], env=self.env, check=True)
-        time.sleep(0.5)
+        time.sleep(pause)
         self.ask("None")
 
     def keys(self, *keys):
@@ -85,6 +88,28 @@ class Window:
             f"[bpy.data.objects[{name!r}].select_set(True), setattr(bpy.context.view_layer.objects, "
             f"'active', bpy.data.objects[{name!r}]), bpy.ops.ed.undo_push()]"
         )
+
+    def becomes(self, code, value, seconds=20):
+        """Edits arrive in their own time."""
+        deadline = time.monotonic() + seconds
+        while (found := self.ask(code)) != value:
+            assert time.monotonic() < deadline, (found, self.ask(TROUBLE))
+            time.sleep(0.05)
+
+    def shows(self, *names):
+        self.becomes(f"[name in bpy.data.objects for name in {names!r}]", [True] * len(names))
+        self.settle()
+
+    def settle(self):
+        """Until nothing is on its way in either direction."""
+        self.becomes(f"bool({STATE}.courier.is_busy or {STATE}.courier._due())", False)
+
+    def x(self, name="Box"):
+        return self.ask(f"round(bpy.data.objects[{name!r}].location.x, 3)")
+
+    def click(self, x, y):
+        self.xdotool("mousemove", str(x - 2), str(y), "sleep", "0.1", "mousemove", str(x), str(y))
+        self.xdotool("click", "1")
 
     def screenshot(self, name):
         """Kept in BLENDGATE_SCREENSHOTS, for a person to look at."""

@@ -1,4 +1,4 @@
-"""Blendgate's verbs for scripts, also inside the window that is the project's writer."""
+"""Blendgate's verbs for scripts, also inside the artist's window."""
 
 import json
 from pathlib import Path
@@ -6,16 +6,25 @@ from typing import Any
 
 import bpy
 
-from . import command
-from .window import writer
+from . import _core, command
+from .window import following
 
 
 def _call(arguments: list[str], given: bytes | None, project: str | Path | None, file: str | Path | None) -> Any:
-    home = None if project else command.home_of(bpy.data.filepath)
-    folder, file = project or (home.root if home else Path.cwd()), file or (home and home.file)
-    arguments = [*([f"--file={file}"] if file else []), *arguments]
-    process = command.start(folder, [*arguments, *([] if given is None else ["-"])], "python")
-    return writer.while_serving(lambda: command.finish(process, given))["data"]
+    own = None if project else command.home_of(bpy.data.filepath)
+    home = command.Home(own.root if own else Path(project or "."), str(file) if file else own and own.file)
+    # A script's own edits have not been through the depsgraph yet, and it expects to see the result when this returns.
+    if peer := following.State.peer:
+        peer.stir(is_edit=False)
+    words = [*arguments, *([] if given is None else ["-"])]
+    data = following.wait_for(command.Running(home, words, "python", given or b""))["data"]
+    if peer and peer is following.State.peer and _core.version_of(peer.path) != peer.known_version:
+        peer.is_asked = True
+        try:
+            following.wait_for(command.Running(peer.home, ["sync"], "panel"))
+        finally:
+            peer.is_asked = False
+    return data
 
 
 def run(*arguments: str, payload: Any = None, project: str | Path | None = None, file: str | Path | None = None) -> Any:

@@ -3,7 +3,7 @@
 import json
 import os
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import bpy
 
@@ -11,8 +11,6 @@ from . import _core
 from .errors import Refusal
 
 # What only a call needs is imported there, so that enabling the extension does not wait for it.
-if TYPE_CHECKING:
-    import subprocess
 
 Reply = dict[str, Any]
 
@@ -33,30 +31,6 @@ def program() -> str:
         next_step = "install Blendgate with pip, as its README says, then run `blendgate setup blender`"
         raise Refusal("no-blender", "the blendgate command was not found", next_step)
     return found
-
-
-def start(folder: str | Path, arguments: list[str], author: str) -> "subprocess.Popen[bytes]":
-    import subprocess
-
-    environment = {**os.environ, "BLENDGATE_AUTHOR": author}
-    if Path(bpy.app.binary_path).name.lower().startswith("blender"):
-        environment.setdefault("BLENDGATE_BLENDER", bpy.app.binary_path)
-    pipes: dict[str, Any] = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
-    hidden = getattr(subprocess, "CREATE_NO_WINDOW", 0)
-    return subprocess.Popen(
-        [program(), "-C", folder, "--json", *arguments], env=environment, creationflags=hidden, **pipes
-    )
-
-
-def finish(process: "subprocess.Popen[bytes]", given: bytes | None = None) -> Reply:
-    """Touches nothing of Blender's, so any thread may wait in it."""
-    output = process.communicate(given)[0]
-    if not output:
-        raise Refusal("internal", f"the blendgate command ended with status {process.returncode}", "try again")
-    reply: Reply = json.loads(output)
-    if not reply["ok"]:
-        raise Refusal.read(reply)
-    return reply
 
 
 class Home(NamedTuple):
@@ -88,3 +62,45 @@ def home_of(file: str) -> Home | None:
     if path == _core.scene_of((root / "blendgate.toml").read_bytes()):
         return Home(root, None)
     return Home(root, path) if _core.is_further_file(root, path) else None
+
+
+class Running:
+    """A command that is under way. It writes to files, so that no thread has to read from it."""
+
+    def __init__(
+        self, home: Home, arguments: list[str], author: str, given: bytes = b"", more: dict[str, str] | None = None
+    ) -> None:
+        import subprocess
+        import tempfile
+
+        environment = {**os.environ, "BLENDGATE_AUTHOR": author, **(more or {})}
+        if Path(bpy.app.binary_path).name.lower().startswith("blender"):
+            environment.setdefault("BLENDGATE_BLENDER", bpy.app.binary_path)
+        words = [program(), "-C", str(home.root), "--json", *([f"--file={home.file}"] if home.file else []), *arguments]
+        self.arguments, self._output = arguments, tempfile.TemporaryFile()  # noqa: SIM115
+        with tempfile.TemporaryFile() as source:
+            source.write(given)
+            source.seek(0)
+            streams: dict[str, Any] = {"stdin": source, "stdout": self._output, "stderr": subprocess.DEVNULL}
+            hidden = getattr(subprocess, "CREATE_NO_WINDOW", 0)
+            self._process = subprocess.Popen(words, env=environment, creationflags=hidden, **streams)
+
+    def is_done(self, wait: int | None = 0) -> bool:
+        """With `wait` None, it waits until that is so."""
+        return (self._process.wait() if wait is None else self._process.poll()) is not None
+
+    def cancel(self) -> None:
+        self._process.terminate()
+
+    def reply(self) -> Reply:
+        with self._output as output:
+            output.seek(0)
+            text = output.read()
+        if not text:
+            raise Refusal(
+                "internal", f"the blendgate command ended with status {self._process.returncode}", "try again"
+            )
+        reply: Reply = json.loads(text)
+        if not reply["ok"]:
+            raise Refusal.read(reply)
+        return reply

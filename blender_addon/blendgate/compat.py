@@ -8,6 +8,10 @@ VERSION = bpy.app.version
 EEVEE = "BLENDER_EEVEE" if VERSION >= (5, 0) else "BLENDER_EEVEE_NEXT"
 SKY = "MULTIPLE_SCATTERING" if VERSION >= (5, 0) else "NISHITA"
 NAME_BYTES = 255 if VERSION >= (5, 0) else 63
+# The arguments with which `make_local` leaves an asset marked.
+KEEP_ASSET = (
+    {"clear_asset_data": False} if "clear_asset_data" in bpy.types.ID.bl_rna.functions["make_local"].parameters else {}
+)
 
 
 def fitting(name: str) -> str:
@@ -87,6 +91,10 @@ def replace_node_inputs(modifier: Any, objects: dict[Any, Any]) -> None:
         for key, value in list(modifier.items()):
             if isinstance(value, bpy.types.Object):
                 modifier[key] = objects.get(value, value)
+
+
+def selectable(pose_bone: Any) -> Any:
+    return pose_bone if VERSION >= (5, 0) else pose_bone.bone
 
 
 def output_format(media: str, name: str) -> dict[str, str]:

@@ -9,10 +9,10 @@ from typing import Any
 import bpy
 
 from . import progress
-from .ui import board, operators, panels
-from .window import writer
+from .ui import board, checking, history, marks, operators, panels, rendering
+from .window import following
 
-CLASSES = (*operators.CLASSES, *panels.CLASSES)
+CLASSES = (*operators.CLASSES, *panels.CLASSES, *history.CLASSES, *rendering.CLASSES, *checking.CLASSES)
 
 
 class _Alias:
@@ -31,10 +31,23 @@ class _Alias:
 _alias: Any = _Alias()
 
 
+def _tick() -> float:
+    """The extension's one timer."""
+    change = board.Board.status.get("change")
+    seconds = min(following.tick(change), board.tick())
+    return min(seconds, history.tick(), marks.tick(), rendering.tick())
+
+
 def _stop() -> None:
+    if bpy.app.timers.is_registered(_tick):
+        bpy.app.timers.unregister(_tick)
+        history.stop()
+        panels.remove_menus()
     board.stop()
-    writer.detach()
-    for name, handler in writer.HANDLERS.items():
+    marks.stop()
+    rendering.stop()
+    following.detach()
+    for name, handler in following.HANDLERS.items():
         if handler in (handlers := getattr(bpy.app.handlers, name)):
             handlers.remove(handler)
 
@@ -45,19 +58,17 @@ def register() -> None:
     progress.watch_renders()
     sys.meta_path.append(_alias)
     if not bpy.app.background:
-        for name, handler in writer.HANDLERS.items():
+        for name, handler in following.HANDLERS.items():
             getattr(bpy.app.handlers, name).append(bpy.app.handlers.persistent(handler))
-        # The open file cannot be asked for while add-ons are being enabled.
-        bpy.app.timers.register(writer.follow_file)
-        board.start()
+        bpy.app.timers.register(_tick, persistent=True)
+        history.start()
+        panels.add_menus()
         atexit.register(_stop)
 
 
 def unregister() -> None:
     atexit.unregister(_stop)
     _stop()
-    if bpy.app.timers.is_registered(writer.follow_file):
-        bpy.app.timers.unregister(writer.follow_file)
     progress.stop_watching()
     sys.meta_path.remove(_alias)
     if __package__ != "blendgate" and sys.modules.get("blendgate") is sys.modules[__package__]:

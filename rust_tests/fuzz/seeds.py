@@ -98,7 +98,7 @@ def messages() -> Iterator[bytes]:
     source = {"path": "scene.blend", "version": "1"}
     terms = [[{"check": "rests_on", "object": "A", "on": "B"}], []]
     sent = [
-        {"request": "edit", "root": ".", "operations": [{}], "label": "", "scope": {"data": ["mesh:A"]}, "to": "a"},
+        {"request": "edit", "root": ".", "operations": [{}], "agents_actions": [], "libraries_to": ".", "to": "a"},
         {"request": "check", "source": source, "scenes": ["Scene"], "terms": terms},
         {"request": "facts", "source": source, "query": {"where": ["faces>1"], "limit": 5}},
         {"progress": {"phase": "render", "done": 1, "total": 2, "message": ""}},

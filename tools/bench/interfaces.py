@@ -1,4 +1,4 @@
-"""The ways in which a verb is called: the command, MCP, the Python API, and with the artist's window as the writer."""
+"""The ways in which a verb is called: the command, MCP, the Python API, and beside the artist's window."""
 
 import json
 import os
@@ -79,10 +79,10 @@ def python(root: Path) -> Iterator[Caller]:
 
 
 @contextmanager
-def open_window(scene: Path) -> Iterator["subprocess.Popen[bytes]"]:
+def open_window(scene: Path, code: str = "") -> Iterator["subprocess.Popen[bytes]"]:
     with subprocess.Popen(["Xvfb", "-displayfd", "1", "-nolisten", "tcp"], stdout=subprocess.PIPE, text=True) as screen:
         environment = {**os.environ, "DISPLAY": f":{screen.stdout.readline().strip() if screen.stdout else ''}"}
-        words = [EXECUTABLE, str(scene), "--python-expr", f"{_NO_VIEWPORT}\nprint('open', flush=True)"]
+        words = [EXECUTABLE, str(scene), "--python-expr", f"{_NO_VIEWPORT}\n{code}\nprint('open', flush=True)"]
         with subprocess.Popen(words, env=environment, stdout=subprocess.PIPE) as blender:
             try:
                 if b"open\n" not in (blender.stdout or ()):

@@ -1,6 +1,7 @@
 """What the extension costs Blender. Its handlers run here in the bpy module, and the rest needs a real window."""
 
 import os
+import shutil
 import subprocess
 import sys
 import time
@@ -15,14 +16,37 @@ import interfaces
 from baselines import milliseconds
 from measuring import EXECUTABLE, project, row, run, using_executable
 
-from blendgate import _core, progress
-from blendgate.window import writer
-from blendgate.window.live import LiveSession
+from blendgate import _core, command, progress
+from blendgate.window import following
+from blendgate.window.peer import QUIET_SECONDS, Peer
 
 _ENABLE = (
     "import os, time; a = time.perf_counter(); import bpy; b = time.perf_counter(); "
     "import blendgate; blendgate.register(); print(time.perf_counter() - b, b - a, flush=True); os._exit(0)"
 )
+
+
+# Prints the time of a move with an undo push, and then of all that the window does for each delivery.
+_HOLDS = """import statistics, sys, time, blendgate
+Peer = __import__(blendgate.__name__ + '.window.peer', fromlist=['Peer']).Peer
+def timed(work):
+    began = time.perf_counter(); result = work(); return (time.perf_counter() - began) * 1e3, result
+def move():
+    bpy.data.objects['Item8'].location.x *= -1; bpy.context.view_layer.update(); bpy.ops.ed.undo_push()
+def console():
+    with bpy.context.temp_override(window=bpy.context.window_manager.windows[0]):
+        print('console', statistics.median(timed(move)[0] for _ in range(6)), flush=True)
+held = []
+def watch(name, method):
+    def watched(*given, **named):
+        spent, result = timed(lambda: method(*given, **named)); held.append(spent)
+        if name == 'confirm':
+            print('held', sum(held), flush=True); held.clear()
+        return result
+    setattr(Peer, name, watched)
+for name in ('capture', 'deliver', 'confirm'):
+    watch(name, getattr(Peer, name))
+bpy.app.timers.register(console, first_interval=2)"""
 
 
 def _move() -> None:
@@ -40,19 +64,21 @@ def extension(folder: Path) -> None:
         bpy.ops.wm.open_mainfile(filepath=str(root / "scene.blend"))
         if (server := _core.Server.start(root, "window", bpy.app.version_string, "")) is None:
             raise RuntimeError("another window has the project")
-        writer.State.session, pairs = LiveSession(server, root), []
+        following.State.peer, pairs = Peer(server, command.Home(root, None)), []
         for _ in range(51):
             plain = milliseconds(_move, 3)
-            bpy.app.handlers.depsgraph_update_post.append(writer.on_update)
+            bpy.app.handlers.depsgraph_update_post.append(following.on_update)
             pairs.append((milliseconds(_move, 3), plain))
-            bpy.app.handlers.depsgraph_update_post.remove(writer.on_update)
-        writer.detach()
+            bpy.app.handlers.depsgraph_update_post.remove(following.on_update)
+        server.close()
+        following.State.peer = None
     guarded, plain = (median(pair[part] for pair in pairs) for part in (0, 1))
     row("Moving an object, crowded; without the handler", guarded, plain, 1.05)
     _progress(folder)
     if EXECUTABLE:
         with using_executable(folder):
             _idle(folder)
+            _delivery(folder / "crowded" / "scene.blend", folder / "delivery")
 
 
 def _progress(folder: Path) -> None:
@@ -91,19 +117,31 @@ def _idle(folder: Path) -> None:
     (root := folder / "idle").mkdir()
     run(root, "init", "--yes")
 
-    def after_a_rest() -> float:
-        time.sleep(writer.QUIET_SECONDS + 0.3)
-        return milliseconds(lambda: run(root, "check"), 1)
-
-    alone = median(after_a_rest() for _ in range(9))
-    with interfaces.window(root):
-        waiting = median(after_a_rest() for _ in range(9)) - alone
-    row("A request's wait for an idle window; 10 ms", waiting, 10, 1)
     ours = _processor_time(root / "scene.blend")
     with patch.dict(os.environ, BLENDER_USER_RESOURCES=str(folder / "plain")):
         row(
             "Processor time of an idle window, each second; without the extension",
             ours,
             _processor_time(root / "scene.blend"),
-            None,
+            1.1,
         )
+
+
+def _delivery(crowded: Path, root: Path) -> None:
+    root.mkdir()
+    shutil.copy(crowded, scene := root / "scene.blend")
+    resave = f"import bpy; bpy.ops.wm.save_as_mainfile(filepath={str(scene)!r})"
+    subprocess.run([EXECUTABLE, "-b", scene, "--python-expr", resave], check=True, capture_output=True)
+    run(root, "init", "scene.blend", "--yes")
+    with interfaces.open_window(scene, _HOLDS) as blender:
+
+        def figure(name: bytes) -> float:
+            return next(float(line.split()[1]) for line in blender.stdout or () if line.startswith(name))
+
+        console, holds = figure(b"console"), []
+        for number in range(5):
+            time.sleep(QUIET_SECONDS + 1)
+            run(root, "apply", payload={"operation": "transform", "name": "Item9", "location": [number, 0, 9]})
+            holds.append(figure(b"held"))
+    run(root, "stop")
+    row("The window's hold for delivering a move, crowded; the move in its console", median(holds), console, 1.5)

@@ -16,24 +16,15 @@ from ..inspection import links
 from ..inspection.facts import scene_facts
 from ..inspection.survey import Criteria, Survey
 from ..rendering import pictures
-from ..scene import blocks, files, uses
+from ..scene import blocks, files, selection, uses
 from ..scene.scenes import demand_camera, demand_within_pixel_limit, plays_strips, scene_named
+from .answering import answer
 
 # A Blender that runs no code starts sooner without it.
 if TYPE_CHECKING:
     from ..scripting.interpreter import Interpreter
 
 Source = dict[str, str]
-
-
-def updated_blocks(graph: Any) -> list[str]:
-    """As `kind:name`. Selecting an object reports it too, with none of these flags."""
-    edited = (
-        u.id.original
-        for u in graph.updates
-        if u.is_updated_transform or u.is_updated_geometry or (u.is_updated_shading and u.id.id_type != "OBJECT")
-    )
-    return [blocks.label(block) for block in edited]
 
 
 class Session:
@@ -67,7 +58,8 @@ class Session:
         try:
             while not self.stopping and (text := caller.next(self.PATIENCE)):
                 request = json.loads(text)
-                self._answer(caller, request.pop("request"), request)
+                self.server.set_busy(request["request"])
+                answer(caller, self, request)
         finally:
             self._caller = None
             caller.close()
@@ -75,7 +67,6 @@ class Session:
                 self.server.set_busy("rolling back")
                 source, self._before_edit = self._before_edit, None
                 self.roll_back(source)
-                self.server.settle([])
             elif self._coming:
                 source, self._coming = self._coming, None
                 self._warm_up(source)
@@ -83,29 +74,14 @@ class Session:
                 self.tidy()
             self.server.set_busy(None)
 
-    def _answer(self, caller: _core.Conversation, name: str, arguments: dict[str, Any]) -> None:
-        self.server.set_busy(name)
-        try:
-            answer = getattr(self, name)(**arguments)
-            caller.done(answer if isinstance(answer, str) else json.dumps(answer))
-        except (KeyboardInterrupt, SystemExit):
-            raise
-        except BaseException as error:
-            refusal = Refusal.of(error)
-            if refusal.code == "internal":
-                traceback.print_exc()
-            caller.fail(json.dumps(refusal.fields()))
-
-    def note_updates(self, graph: Any) -> bool:
-        """Call from `depsgraph_update_post`. Says whether the guard flagged anything new."""
+    def note_updates(self, graph: Any) -> None:
+        """Call from `depsgraph_update_post`."""
         self.survey.note_updates(graph)
         if self._interpreter and self._interpreter.touches:
             self._interpreter.touches.note_updates(graph)
-            return False
-        return self._before_edit is not None and self.server.note(updated_blocks(graph))
 
     def progress(self, phase: str, done: int, total: int, message: str) -> None:
-        if self._caller and phase == "render" and self._caller.is_abandoned() and bpy.app.background:
+        if self._caller and phase == "render" and self._caller.is_abandoned():
             # Nothing else stops a render, and nobody is waiting for this one.
             os._exit(1)
         if self._caller:
@@ -180,11 +156,10 @@ class Session:
         if self._interpreter:
             self._interpreter.references.note_blocks()
 
-    def edit(self, label: str, scope: Any, to: str, **batch: Any) -> dict[str, list[str]]:
+    def edit(self, to: str, **batch: Any) -> dict[str, list[str]]:
         # A Blender that only reads starts sooner without them.
         from ..operations import run
 
-        self.server.open_ticket(json.dumps(scope))
         self._begin_edit()
         painted = files.painted_images()
         result = run(**batch)
@@ -196,6 +171,11 @@ class Session:
         from ..scripting.interpreter import Interpreter
 
         self._interpreter = self._interpreter or Interpreter(self.survey.forget)
+        if chosen := request.pop("selection"):
+            if selection.show_frame(chosen):
+                self.survey.forget()
+                self.survey.scan(bpy.data.scenes)
+            selection.adopt(chosen)
         self._begin_edit()
         ran = self._interpreter.run(self._caller, **request)
         if os.listdir(request["output_dir"]):
@@ -229,10 +209,10 @@ class Session:
             if self._interpreter:
                 self._interpreter.forget_edit()
             self.note_used_files()
-            self.server.settle([])
 
-    def flag(self, blocks: list[str]) -> None:
-        self.server.settle(blocks)
+    def selection(self, source: Source) -> dict[str, Any]:
+        self.hold(source)
+        return selection.read()
 
     def resave(self, source: Source | None, to: str) -> None:
         if source:

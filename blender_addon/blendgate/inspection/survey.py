@@ -180,10 +180,10 @@ def _setting(scene: Any, graph: Any, lights: list[Any], missing: list[tuple[str,
     }
 
 
-def check(scene: Any = None, expect: Sequence[Any] = ()) -> dict[str, Any]:
+def check(scene: Any = None, expect: Sequence[Any] = (), waivers: Sequence[Any] = ()) -> dict[str, Any]:
     """A scene's `problems`, and the outcome of each expectation as `outcomes`. It needs no project."""
     scene, survey = scene or bpy.context.scene, Survey()
     named = {scene.name, *(expectation.get("scene") for expectation in expect)}
     survey.scan(other for other in bpy.data.scenes if other.name in named)
-    found = json.loads(survey.inspect([scene.name], (expect, ()), scene.name))
+    found = json.loads(survey.inspect([scene.name], (expect, waivers), scene.name))
     return {"problems": found["problems"], "outcomes": found["outcomes"]}

@@ -7,7 +7,7 @@ import bpy
 
 from ..errors import Fault, Unknown, quoted
 from ..scene import uses
-from ..scene.blocks import find, label
+from ..scene.blocks import find, label, used_by
 from .assets import bringing
 from .support.batch import Batch, editable, operation
 
@@ -89,9 +89,8 @@ def extract_library(batch: Batch, name: str, path: str) -> None:
         each for each in (collection, *collection.children_recursive, *collection.all_objects) if not each.library
     }
     users = bpy.data.user_map()
-    if outside := sorted(
-        each.name for each in _needed_by(members, users) if each.id_type in ("OBJECT", "COLLECTION", "SCENE")
-    ):
+    needed = [block for block in used_by(members, users) if not block.library]
+    if outside := sorted(each.name for each in needed if each.id_type in ("OBJECT", "COLLECTION", "SCENE")):
         raise Fault(f"{quoted(name)} depends on {', '.join(map(quoted, outside[:8]))}, which would have to go with it")
     file = batch.libraries_to / path
     file.parent.mkdir(parents=True, exist_ok=True)
@@ -128,17 +127,3 @@ def _names(scene: Any, member: Any) -> bool:
         *scene.collection.children,
         *(each.camera for each in scene.timeline_markers),
     )
-
-
-def _needed_by(members: set[Any], users: dict[Any, set[Any]]) -> set[Any]:
-    """The local data-blocks that these use, at any remove."""
-    used: dict[Any, list[Any]] = {}
-    for block, own in users.items():
-        for user in own:
-            used.setdefault(user, []).append(block)
-    found, waiting = set(members), list(members)
-    while waiting:
-        new = {block for block in used.get(waiting.pop(), ()) if not block.library} - found
-        found |= new
-        waiting += new
-    return found - members

@@ -18,6 +18,9 @@ _COLLECTIONS = {
     "light_probe": "lightprobes",
     "movie_clip": "movieclips",
     "line_style": "linestyles",
+    "brush": "brushes",
+    "grease_pencil": "grease_pencils" if bpy.app.version >= (5, 0) else "grease_pencils_v3",
+    "annotation": "annotations" if bpy.app.version >= (5, 0) else "grease_pencils",
 }
 
 
@@ -40,8 +43,13 @@ _SPELLED = {
 _ALWAYS_SAVED = ("scenes", "libraries", "screens", "window_managers", "workspaces")
 
 
+def collection_name(kind: str) -> str:
+    """Of the collection of `bpy.data` that holds this kind."""
+    return _COLLECTIONS.get(kind, f"{kind}s")
+
+
 def blocks(kind: str) -> Any:
-    return getattr(bpy.data, _COLLECTIONS.get(kind, f"{kind}s"))
+    return getattr(bpy.data, collection_name(kind))
 
 
 def find(kind: str, name: str) -> Any:
@@ -93,3 +101,17 @@ def remove_unused() -> None:
     """Also what only they use."""
     while found := unused():
         bpy.data.batch_remove(found)
+
+
+def used_by(roots: set[Any], users: dict[Any, set[Any]]) -> set[Any]:
+    """What these use at any remove, among the keys of a user map."""
+    used: dict[Any, list[Any]] = {}
+    for block, own in users.items():
+        for user in own:
+            used.setdefault(user, []).append(block)
+    found, waiting = set(roots), list(roots)
+    while waiting:
+        new = set(used.get(waiting.pop(), ())) - found
+        found |= new
+        waiting += new
+    return found - roots

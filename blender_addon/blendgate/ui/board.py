@@ -1,133 +1,122 @@
-"""What the panels show. Commands run on threads, and a timer takes in their replies."""
+"""What the panels show. Commands run beside the window, and a timer takes in their replies."""
 
-import json
-import threading
+import math
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 import bpy
 
-from .. import _core, command, progress
+from .. import _core, command
 from ..errors import Refusal
-from ..window import artist, writer
+from ..window.following import State
 
-if TYPE_CHECKING:
-    import subprocess
-
-TICK_SECONDS = 0.25
-HISTORY = 12
+_WAITING_SECONDS = 0.05
 
 
-class Task(threading.Thread):
-    def __init__(
-        self, process: "subprocess.Popen[bytes]", then: Callable[[command.Reply], None], is_refresh: bool
-    ) -> None:
-        super().__init__(daemon=True)
-        self.process, self.then, self.is_refresh = process, then, is_refresh
-        self.reply: command.Reply | Refusal | None = None
-
-    def run(self) -> None:
-        try:
-            self.reply = command.finish(self.process)
-        except Exception as error:
-            self.reply = Refusal.of(error)
+class Task(NamedTuple):
+    running: command.Running
+    then: Callable[[command.Reply], None]
+    is_refresh: bool
 
 
 class Board:
     status: ClassVar[dict[str, Any]] = {}
-    history: ClassVar[list[dict[str, Any]]] = []
-    # Of the open scene, found on request. They need no project.
-    facts: ClassVar[dict[str, Any]] = {}
-    problems: ClassVar[list[dict[str, Any]]] = []
-    instruction = ""
+    # The journal's entries for the open file, newest first.
+    entries: ClassVar[list[dict[str, Any]]] = []
     refusal: Refusal | None = None
-    progress: dict[str, Any] | None = None
+    is_agent_connected = False
     pictures: Any = None
     tasks: ClassVar[list[Task]] = []
     seen: Any = None
+
+
+def redraw() -> None:
+    for window in bpy.context.window_manager.windows:
+        for area in window.screen.areas:
+            if area.type == "VIEW_3D":
+                area.tag_redraw()
 
 
 def call(
     arguments: list[str], then: Callable[[command.Reply], None] = lambda _: None, is_refresh: bool = False
 ) -> None:
     try:
-        folder = writer.State.root or Path(bpy.data.filepath).parent
-        Board.tasks.append(task := Task(command.start(folder, arguments, "panel"), then, is_refresh))
-        task.start()
+        home = State.home or State.left or command.Home(Path(bpy.data.filepath).parent, None)
+        Board.tasks.append(Task(command.Running(home, arguments, "panel"), then, is_refresh))
         Board.refusal = Board.refusal if is_refresh else None
     except (Refusal, OSError) as error:
         Board.refusal = Refusal.of(error)
 
 
-def _show_status(reply: command.Reply) -> None:
+def icon_of(picture: str) -> int:
     import bpy.utils.previews
 
-    Board.status, Board.instruction = reply["data"], reply["instruction"]
-    if Board.status["build"] != _core.BUILD:
-        message = f"this extension is build {_core.BUILD}, and the command is build {Board.status['build']}"
-        Board.refusal = Refusal("blender-mismatch", message, "run `blendgate setup blender`, then restart Blender")
     if Board.pictures is None:
         Board.pictures = bpy.utils.previews.new()
-    for path in (Board.status["round"] or {}).get("pictures", ()):
-        if path not in Board.pictures:
-            Board.pictures.load(path, path, "IMAGE").image_size  # noqa: B018 (reading it loads the picture now)
+    if picture not in Board.pictures:
+        Board.pictures.load(picture, picture, "IMAGE").image_size  # noqa: B018 (reading it loads the picture now)
+    return int(Board.pictures[picture].icon_id)
 
 
-def _show_history(reply: command.Reply) -> None:
-    Board.history = reply["data"]["entries"]
+def _show_status(reply: command.Reply) -> None:
+    Board.status = reply["data"]
+    if Board.status["build"] != _core.BUILD:
+        message = f"This extension is build {_core.BUILD}, and the command is build {Board.status['build']}."
+        Board.refusal = Refusal("blender-mismatch", message, "Install both of one release, then restart Blender.")
 
 
-def _running(root: Path | None) -> dict[str, Any] | None:
-    """The progress of a render in this window, or of one that the engine runs for the project."""
-    if latest := progress.reporter.latest():
-        return {**json.loads(latest), "cancellable": False}
-    try:
-        return (
-            {**json.loads((root / ".blendgate/local/progress.json").read_bytes())[1], "cancellable": True}
-            if root and Board.status.get("rendering")
-            else None
-        )
-    except (OSError, ValueError):
-        return Board.progress
+def _show_entries(reply: command.Reply) -> None:
+    Board.entries = reply["data"]["entries"]
 
 
-def _tick() -> float:
-    writer.look_for_project()
-    root, changed = writer.State.root, False
-    for task in [task for task in Board.tasks if task.reply is not None]:
+def _is_connected(home: command.Home) -> bool:
+    mark = home.root / ".blendgate/local/agent"
+    lock = mark.exists() and _core.Lock.take(mark)
+    if lock:
+        lock.release()
+    return lock is None
+
+
+def _refresh(home: command.Home, limit: int) -> None:
+    call(["status"], _show_status, is_refresh=True)
+    own = [] if home.file else [f"--file={bpy.data.filepath}"]
+    call([*own, "log", "--limit", str(limit)], _show_entries, is_refresh=True)
+
+
+class Wanted:
+    """How much of the journal the history shows."""
+
+    entries = 200
+
+
+def tick() -> float:
+    for task in [task for task in Board.tasks if task.running.is_done()]:
         Board.tasks.remove(task)
-        changed = True
-        if isinstance(task.reply, Refusal):
-            Board.refusal = task.reply
-        elif task.reply:
-            task.then(task.reply)
-    watched = ("state.json", "rendering") if root else ()
-    mark = root, writer.State.news, [root and _core.version_of(root / ".blendgate/local" / name) for name in watched]
+        try:
+            task.then(task.running.reply())
+        except Refusal as refusal:
+            Board.refusal = refusal
+        redraw()
+    home = None if State.left else State.home
+    mark = home, State.news, home and _core.version_of(home.root / ".blendgate/local/state.json"), Wanted.entries
+    if (is_connected := bool(home and _is_connected(home))) != Board.is_agent_connected:
+        Board.is_agent_connected = is_connected
+        redraw()
     if mark != Board.seen and not any(task.is_refresh for task in Board.tasks):
-        if Board.seen and root != Board.seen[0]:
-            Board.status, Board.history, Board.refusal = {}, [], None
-        Board.seen, changed = mark, True
-        if root:
-            call(["status"], _show_status, is_refresh=True)
-            call(["log", "--limit", str(HISTORY)], _show_history, is_refresh=True)
-    running = _running(root)
-    if changed or running != Board.progress:
-        Board.progress = running
-        artist.redraw()
-    return TICK_SECONDS / 5 if Board.tasks else TICK_SECONDS
-
-
-def start() -> None:
-    bpy.app.timers.register(_tick, persistent=True)
+        if Board.seen and home != Board.seen[0]:
+            Board.status, Board.entries, Board.refusal = {}, [], None
+        is_other = not Board.seen or (Board.seen[0], *Board.seen[2:]) != (mark[0], *mark[2:])
+        Board.seen = mark
+        if home and (is_other or not (State.courier and State.courier.is_busy)):
+            _refresh(home, Wanted.entries)
+        redraw()
+    return _WAITING_SECONDS if Board.tasks else math.inf
 
 
 def stop() -> None:
-    if bpy.app.timers.is_registered(_tick):
-        bpy.app.timers.unregister(_tick)
     for task in Board.tasks:
-        task.process.terminate()
-        task.join(2)
+        task.running.cancel()
     if Board.pictures is not None:
         bpy.utils.previews.remove(Board.pictures)
     Board.tasks, Board.pictures, Board.seen, Board.status = [], None, None, {}

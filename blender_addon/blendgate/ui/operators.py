@@ -1,60 +1,66 @@
-"""The buttons. A click is the user's own answer, so these may say yes for them."""
+"""The buttons of the project's own panel."""
 
 import textwrap
-from pathlib import Path
 from typing import Any
 
 import bpy
-from bpy.props import EnumProperty, StringProperty
+from bpy.props import BoolProperty, EnumProperty, StringProperty
 
-from .. import api
+from .. import api, command
 from ..errors import Refusal
-from ..window import writer
+from ..scene import blocks
+from ..window import following
+from ..window.following import State
 from . import board
 from .board import Board
+from .layout import Button, Dialog
 
 _REVIEWS = [("off", "Off", ""), ("single", "One Grader", ""), ("all", "All Graders", "")]
 _AUTONOMIES = [("full", "Not Needed", ""), ("partial", "By Me", "")]
 
 
-class Button(bpy.types.Operator):
-    bl_options = {"INTERNAL"}  # noqa: RUF012
+class SetUp(Dialog):
+    """This saves the file, and keeps its history in a git repository in its folder, which is made if there is none"""
 
-    def press(self, context: Any) -> None:
-        board.call(self.arguments())
-
-    def arguments(self) -> list[str]:
-        # An instance gives the name in Blender's own spelling.
-        return [type(self).bl_idname.removeprefix("blendgate."), "--yes"]
-
-    def execute(self, context: Any) -> set[str]:
-        try:
-            self.press(context)
-        except BaseException as error:
-            self.report({"ERROR"}, Refusal.of(error).message)
-            return {"CANCELLED"}
-        return {"FINISHED"}
-
-
-class Confirmed(Button):
-    def invoke(self, context: Any, event: Any) -> set[str]:
-        return context.window_manager.invoke_confirm(self, event, message=self.__doc__, confirm_text=self.bl_label)
-
-
-class SetUp(Button):
-    """Save this file and put it under Blendgate, where it is"""
-
-    bl_idname, bl_label = "blendgate.init", "Set Up Project"
+    bl_idname, bl_label = "blendgate.init", "Set Up"
     review: EnumProperty(name="Review", items=_REVIEWS)  # type: ignore[valid-type]
     autonomy: EnumProperty(name="Approval", items=_AUTONOMIES)  # type: ignore[valid-type]
 
-    def invoke(self, context: Any, _event: Any) -> set[str]:
-        return context.window_manager.invoke_props_dialog(self, confirm_text="Set Up")
+    def draw(self, context: Any) -> None:
+        super().draw(context)
+        self.layout.prop(self, "review")
+        self.layout.prop(self, "autonomy")
 
     def press(self, context: Any) -> None:
         bpy.ops.wm.save_mainfile()
-        flags = ["--review", self.review, "--autonomy", self.autonomy]
-        board.call(["init", bpy.data.filepath, "--yes", *flags], lambda _: writer.follow_file())
+        flags = ["--review", self.review, "--autonomy", self.autonomy, "--allow-scripts"]
+        board.call(["init", bpy.data.filepath, "--yes", *flags], _join)
+
+
+def _join(_: command.Reply) -> None:
+    if State.peer is None or State.peer.is_away:
+        State.version = None
+        following.follow_file(stays_paused=True)
+
+
+class AddFile(Button):
+    """Save this file, and have the project guard it too"""
+
+    bl_idname, bl_label = "blendgate.add_file", "Add to Project"
+    first: BoolProperty(options={"SKIP_SAVE"})  # type: ignore[valid-type]
+
+    def press(self, context: Any) -> None:
+        bpy.ops.wm.save_mainfile()
+        board.call(["file", "add", bpy.data.filepath, *(["--first"] if self.first else [])], _join)
+
+
+class Leave(Button):
+    """Let agents go on in the file that you came from"""
+
+    bl_idname, bl_label = "blendgate.leave", "Leave the Project"
+
+    def press(self, context: Any) -> None:
+        following.follow_file()
 
 
 def _to_register() -> str:
@@ -94,29 +100,89 @@ class Pause(Button):
     bl_idname, bl_label = "blendgate.pause", "Pause Agent"
 
     def press(self, context: Any) -> None:
-        writer.set_paused(not (writer.State.session and writer.State.session.paused))
+        if State.peer:
+            State.peer.set_paused(not State.peer.paused)
 
 
 class Adopt(Button):
-    """Save and commit your own edits, marked as outside work"""
+    """Save your edits to the history now"""
 
-    bl_idname, bl_label = "blendgate.adopt", "Adopt"
+    bl_idname, bl_label = "blendgate.adopt", "Save to History"
 
 
-class Discard(Confirmed):
-    """Go back to the accepted scene. A copy of your edits is kept"""
+class Discard(Dialog):
+    """This drops your edits since the last step of the history. A copy of them is kept"""
 
     bl_idname, bl_label = "blendgate.discard", "Discard"
 
 
-class Revert(Confirmed):
-    """Bring back the scene as it was before this entry, in a new commit"""
+class Reload(Dialog):
+    """This saves your edits to the history, and opens the scene anew with them and the agent's. Undo then starts afresh"""
 
-    bl_idname, bl_label = "blendgate.revert", "Revert"
-    entry: StringProperty()  # type: ignore[valid-type]
+    bl_idname, bl_label = "blendgate.reload", "Reload"
 
     def arguments(self) -> list[str]:
-        return ["revert", "--to", str(int(self.entry) - 1), "--yes"]
+        return ["sync", "--reload"]
+
+
+class Recover(Button):
+    """Bring back the edits that you had not saved, or let them go"""
+
+    bl_idname, bl_label = "blendgate.recover", "Recover"
+    keep: BoolProperty(default=True, options={"SKIP_SAVE"})  # type: ignore[valid-type]
+
+    def arguments(self) -> list[str]:
+        return ["sync", "--recover"]
+
+    def press(self, context: Any) -> None:
+        from ..window import notes
+
+        if self.keep:
+            super().press(context)
+        elif State.home:
+            notes.remove(State.home, *notes.RECOVERED)
+
+
+class Settle(Button):
+    """Choose whose value stays, where you and the agent changed the same thing"""
+
+    bl_idname, bl_label = "blendgate.settle", "Settle"
+    theirs: BoolProperty(options={"SKIP_SAVE"})  # type: ignore[valid-type]
+
+    def arguments(self) -> list[str]:
+        return ["sync", "--theirs"]
+
+    def press(self, context: Any) -> None:
+        from ..window import notes
+
+        if self.theirs:
+            super().press(context)
+        elif State.home:
+            notes.remove(State.home, notes.CLASH_NOTE)
+
+
+class Protect(Button):
+    """Put this beyond any agent, with all that it uses and holds"""
+
+    bl_idname, bl_label = "blendgate.protect", "Protect from Agents"
+    what: EnumProperty(items=[("OBJECTS", "Selected Objects", ""), ("COLLECTION", "Collection", "")])  # type: ignore[valid-type]
+
+    def arguments(self) -> list[str]:
+        context = bpy.context
+        chosen = context.selected_objects if self.what == "OBJECTS" else [context.collection]
+        if not chosen or chosen[0].is_embedded_data:
+            raise Refusal("invalid-input", "Select an object or a collection first.", "")
+        return ["protect", *map(blocks.label, chosen)]
+
+
+class Unprotect(Button):
+    """Let agents change this again"""
+
+    bl_idname, bl_label = "blendgate.unprotect", "Unprotect"
+    block: StringProperty()  # type: ignore[valid-type]
+
+    def arguments(self) -> list[str]:
+        return ["unprotect", self.block]
 
 
 class Approve(Button):
@@ -125,82 +191,7 @@ class Approve(Button):
     bl_idname, bl_label = "blendgate.approve", "Approve"
 
     def arguments(self) -> list[str]:
-        return ["approve", "--evidence-key", Board.status["round"]["evidence_key"], "--yes"]
+        return ["approve", "--evidence-key", Board.status["round"]["evidence_key"]]
 
 
-class Render(Button):
-    """Render the saved scene's animation into the project's renders folder, beside your work"""
-
-    bl_idname, bl_label = "blendgate.render", "Render Animation"
-
-    def press(self, context: Any) -> None:
-        name = bpy.path.clean_name(context.scene.name)
-        board.call(["render", f"--scene={context.scene.name}", "--output", f"renders/{name}.mp4"])
-
-
-class Cancel(Button):
-    """Stop the render. Its finished frames are kept"""
-
-    bl_idname, bl_label = "blendgate.cancel", "Cancel"
-
-    def press(self, context: Any) -> None:
-        Path(writer.State.root or "", ".blendgate/local/cancel").touch()
-
-
-class Check(Button):
-    """Count the scene's meshes and look for problems"""
-
-    bl_idname, bl_label = "blendgate.check", "Check Scene"
-
-    @classmethod
-    def poll(cls, context: Any) -> bool:
-        return bool(context.mode == "OBJECT")
-
-    def press(self, context: Any) -> None:
-        from ..inspection.facts import scene_facts
-        from ..inspection.survey import check
-
-        Board.facts, Board.problems = scene_facts(context.scene), check(context.scene)["problems"]
-        # Evaluating hidden objects stirs the depsgraph.
-        writer.State.to_confirm = True
-
-
-_FAULTY: dict[str, tuple[str, Any]] = {
-    "non-manifold": ("EDGE", lambda bm: [edge for edge in bm.edges if not edge.is_manifold and not edge.is_wire]),
-    "flipped-faces": ("EDGE", lambda bm: [edge for edge in bm.edges if edge.is_manifold and not edge.is_contiguous]),
-    "degenerate-faces": ("FACE", lambda bm: [face for face in bm.faces if face.calc_area() < 1e-9]),
-    "loose-geometry": ("VERT", lambda bm: [vertex for vertex in bm.verts if not vertex.link_faces]),
-}
-
-
-class Show(Button):
-    """Select the object, or its faulty faces and edges"""
-
-    bl_idname, bl_label = "blendgate.show", "Select"
-    object: StringProperty()  # type: ignore[valid-type]
-    code: StringProperty()  # type: ignore[valid-type]
-
-    def press(self, context: Any) -> None:
-        import bmesh
-
-        obj = next((obj for obj in context.view_layer.objects if obj.name_full == self.object), None)
-        if obj is None or not obj.visible_get():
-            raise Refusal("invalid-input", f"{self.object} is not an object that is shown here", "")
-        if context.mode != "OBJECT":
-            bpy.ops.object.mode_set(mode="OBJECT")
-        bpy.ops.object.select_all(action="DESELECT")
-        obj.select_set(True)
-        context.view_layer.objects.active = obj
-        if self.code in _FAULTY and obj.type == "MESH" and not obj.data.library:
-            kind, faulty = _FAULTY[self.code]
-            bpy.ops.object.mode_set(mode="EDIT")
-            bpy.ops.mesh.select_mode(type=kind)
-            bpy.ops.mesh.select_all(action="DESELECT")
-            # Its elements are valid only for as long as this is held.
-            bm = bmesh.from_edit_mesh(obj.data)
-            for element in faulty(bm):
-                element.select_set(True)
-            bmesh.update_edit_mesh(obj.data)
-
-
-CLASSES = (SetUp, Register, Pause, Adopt, Discard, Revert, Approve, Render, Cancel, Check, Show)
+CLASSES = (SetUp, AddFile, Leave, Register, Pause, Adopt, Discard, Reload, Recover, Settle, Protect, Unprotect, Approve)

@@ -1,111 +1,190 @@
-"""The Blendgate tab of the 3D view's sidebar."""
+"""The Blendgate tab of the 3D view's sidebar: the agent, the artist's own edits, protection and review."""
 
-import textwrap
-from collections.abc import Sequence
 from typing import Any
 
 import bpy
 
-from ..window import writer
+from .. import command
+from ..errors import Refusal
+from ..window.following import State
+from . import board, rendering
 from .board import Board
+from .layout import SEVERITY_ICONS, SHOWN, Sidebar, lines_of, listing, paragraph
 
-SHOWN = 8
-_SEVERITY = {"error": "CANCEL", "major": "CANCEL", "warning": "ERROR", "minor": "ERROR", "note": "INFO"}
 _VERDICT = {"PASS": "CHECKMARK", "CHANGES_REQUIRED": "CANCEL", "BLOCKED": "ERROR", None: "TIME"}
+# The engine's own words for these are meant for agents.
+_PLAINLY = {
+    "conflict": "A later edit changed the same thing. Undo that one first.",
+    "outside-change": "Save your edits to the history first, or discard them.",
+    "busy": "Finish what you are doing, then try again.",
+}
 
 
-def paragraph(layout: Any, context: Any, text: str, icon: str = "NONE", room: int = 0) -> None:
-    """Labels do not wrap by themselves."""
-    width = int(context.region.width / context.preferences.system.ui_scale / 6.1) - 9 - room - 4 * (icon != "NONE")
-    column = layout.column(align=True)
-    column.scale_y = 0.8
-    for number, line in enumerate(textwrap.wrap(text.replace("`", ""), max(width, 12))):
-        column.label(text=line, icon=icon if number == 0 or icon == "NONE" else "BLANK1", translate=False)
+def _draw_refusal(layout: Any, context: Any, refusal: Refusal) -> None:
+    box = layout.box()
+    box.alert = True
+    cause = _PLAINLY.get(refusal.code) or refusal.message.partition("\n")[0]
+    paragraph(box, context, cause[:1].upper() + cause[1:], "ERROR")
+    if refusal.code not in _PLAINLY and "`" not in refusal.instruction and "--" not in refusal.instruction:
+        paragraph(box, context, refusal.instruction, "BLANK1")
 
 
-def listing(layout: Any, context: Any, lines: Sequence[str], shown: int = SHOWN) -> None:
-    for line in lines[:shown]:
-        paragraph(layout, context, line, "DOT")
-    if len(lines) > shown:
-        layout.label(text=f"and {len(lines) - shown} more", icon="BLANK1")
+def _draw_outside_project(layout: Any, context: Any) -> None:
+    root = command.root_of(bpy.data.filepath)
+    if left := State.left:
+        paused = " Agents stay paused." if State.peer else " Agents go on in that one."
+        paragraph(layout, context, f"This is no longer the project's file.{paused}", "QUESTION")
+        if root == left.root:
+            layout.operator("blendgate.add_file", text="Continue in This File", icon="FORWARD").first = not left.file
+        layout.operator("blendgate.leave", icon="X")
+    elif root:
+        paragraph(layout, context, f"This file is not part of the project {root.name} yet.")
+        layout.operator("blendgate.add_file", icon="ADD")
+    else:
+        advice = (
+            "Let an agent work on this file, with every edit kept." if bpy.data.filepath else "Save the file first."
+        )
+        paragraph(layout, context, advice)
+        row = layout.row()
+        row.enabled = bool(bpy.data.filepath)
+        row.operator("blendgate.init", icon="ADD")
 
 
-def outside_lines() -> list[str]:
-    session, saved = writer.State.session, Board.status.get("outside") or {}
-    lines = [change["text"] for change in saved.get("changes", ()) if change.get("text")]
-    unsaved = dict.fromkeys(name.split(":", 1)[1] for name in session.server.flagged()) if session else {}
-    return [*lines, *(f"{name} (unsaved)" for name in unsaved)] or (
-        [saved["message"]] if saved and not saved["flagged"] else []
-    )
+def agent_state() -> tuple[str, str]:
+    """In words, and as an icon."""
+    peer, courier = State.peer, State.courier
+    if peer and peer.paused:
+        return "The agent is paused", "PAUSE"
+    if courier and courier.working:
+        purpose = courier.working["outcome"]
+        return f"Working: {purpose}" if purpose else "The agent is working", "PLAY"
+    if Board.status.get("stage") == "awaiting-approval":
+        return "Waiting for your approval", "QUESTION"
+    if Board.is_agent_connected:
+        return "An agent is connected, and waiting", "LINKED"
+    return "No agent is connected", "UNLINKED"
 
 
-class Sidebar(bpy.types.Panel):
-    bl_space_type, bl_region_type, bl_category = "VIEW_3D", "UI", "Blendgate"
+def _draw_deliveries(layout: Any, context: Any) -> None:
+    from ..window import artist, notes
+
+    if not (peer := State.peer) or not (courier := State.courier):
+        return
+    if touched := peer.server.touched():
+        paragraph(layout.box(), context, f"The agent is working on {', '.join(touched[:SHOWN])} too.", "ERROR")
+    if peer.fault:
+        paragraph(box := layout.box(), context, "The agent's edits could not be brought into this window.", "ERROR")
+        box.operator("blendgate.reload", text="Reload, Keeping My Edits", icon="FILE_REFRESH")
+    elif count := courier.count():
+        doing = artist.activity()
+        edits = f"{count} edits are" if count > 1 else "1 edit is"
+        paragraph(layout, context, f"{edits} waiting{f' while you are {doing}' if doing else ''}.", "TIME")
+    if peer.home.own(notes.RECOVERED[0]).exists():
+        paragraph(box := layout.box(), context, "Blender closed with edits that you had not saved.", "RECOVER_LAST")
+        (row := box.row(align=True)).operator("blendgate.recover")
+        row.operator("blendgate.recover", text="Let Them Go").keep = False
+    if clash := notes.read(peer.home.own(notes.CLASH_NOTE)):
+        paragraph(box := layout.box(), context, "You and the agent changed the same thing. Yours is shown.", "ERROR")
+        listing(box, context, [_clash_line(conflict) for conflict in clash["conflicts"]], 4)
+        (row := box.row(align=True)).operator("blendgate.settle", text="Mine")
+        row.operator("blendgate.settle", text="Theirs").theirs = True
+
+
+def _clash_line(conflict: dict[str, Any]) -> str:
+    fields = ", ".join(field["field"].replace("_", " ") for field in conflict["fields"])
+    return f"{conflict['name']}: {fields}" if fields else str(conflict["name"])
 
 
 class BLENDGATE_PT_project(Sidebar):
     bl_label = "Blendgate"
 
     def draw(self, context: Any) -> None:
-        layout, state, status = self.layout, writer.State, Board.status
-        if state.notice:
-            paragraph(layout.box(), context, state.notice, "LOCKED" if state.root else "INFO")
-        if Board.refusal:
-            box = layout.box()
-            box.alert = True
-            paragraph(box, context, Board.refusal.message, "ERROR")
-            paragraph(box, context, Board.refusal.instruction, "BLANK1")
-        if state.root is None:
-            paragraph(
-                layout,
-                context,
-                "This file is in no project." if bpy.data.filepath else "Save the file to set up a project.",
-            )
-            row = layout.row()
-            row.enabled = bool(bpy.data.filepath)
-            row.operator("blendgate.init", icon="ADD")
-        elif status:
-            self.draw_status(context, status)
-        if running := Board.progress:
-            row = layout.row(align=True)
-            text = f"{running['phase'].title()} {running['done']} / {running['total']}"
-            row.progress(factor=running["done"] / max(running["total"], 1), text=text)
-            if running["cancellable"]:
-                row.operator("blendgate.cancel", text="", icon="X")
-
-    def draw_status(self, context: Any, status: dict[str, Any]) -> None:
-        layout, session, edited = self.layout, writer.State.session, bool(outside_lines())
-        stage = "outside-change" if edited else status["stage"]
-        layout.label(
-            text=stage.replace("-", " ").title(),
-            icon="ERROR" if edited else "PAUSE" if stage == "paused" else "RADIOBUT_ON",
-        )
-        paragraph(layout, context, "Next: adopt or discard your edits." if edited else f"Next: {Board.instruction}")
-        if session:
-            text, icon = ("Resume Agent", "PLAY") if session.paused else ("Pause Agent", "PAUSE")
-            layout.operator("blendgate.pause", text=text, icon=icon, depress=session.paused)
-            if stage == "unregistered" or Board.status.get("unregistered"):
-                layout.operator("blendgate.register", icon="CHECKMARK")
-            if not Board.progress:
-                layout.operator("blendgate.render", icon="RENDER_ANIMATION")
+        layout = self.layout
+        if State.notice:
+            paragraph(layout.box(), context, State.notice, "LOCKED" if State.home else "INFO")
+        if refusal := Board.refusal or (State.courier and State.courier.refusal):
+            _draw_refusal(layout, context, refusal)
+        if State.home is None or State.left:
+            _draw_outside_project(layout, context)
+        elif State.peer:
+            paragraph(layout, context, *agent_state())
+            _draw_deliveries(layout, context)
+            text, icon = ("Resume Agent", "PLAY") if State.peer.paused else ("Pause Agent", "PAUSE")
+            layout.operator("blendgate.pause", text=text, icon=icon, depress=State.peer.paused)
+            if Board.status.get("stage") == "unregistered" or Board.status.get("unregistered"):
+                layout.operator("blendgate.register", text="Confirm the Requirements", icon="CHECKMARK")
+        rendering.draw(layout, context)
 
 
-class BLENDGATE_PT_outside(Sidebar):
-    bl_label = "Outside Edits"
+def own_edits() -> list[str]:
+    saved = Board.status.get("outside") or {}
+    return lines_of([*saved.get("changes", ()), *(State.peer.unsaved if State.peer else ())])
+
+
+class BLENDGATE_PT_edits(Sidebar):
+    bl_label = "Your Edits"
 
     @classmethod
     def poll(cls, _context: Any) -> bool:
-        return bool(writer.State.session and outside_lines())
+        return bool(State.peer and not State.left and own_edits())
 
     def draw(self, context: Any) -> None:
-        listing(self.layout, context, outside_lines())
+        listing(self.layout, context, own_edits())
+        stops = Board.status.get("policy", {}).get("hand_edits") != "commit"
+        fate = (
+            "The agent waits until you decide." if stops else "They go into the history before the agent's next edit."
+        )
+        paragraph(self.layout, context, fate)
         row = self.layout.row(align=True)
         row.operator("blendgate.adopt", icon="CHECKMARK")
         row.operator("blendgate.discard", icon="TRASH")
 
 
+class BLENDGATE_PT_protected(Sidebar):
+    bl_label = "Protect"
+
+    @classmethod
+    def poll(cls, _context: Any) -> bool:
+        return bool(State.peer and not State.left)
+
+    def draw(self, _context: Any) -> None:
+        row = self.layout.row(align=True)
+        row.operator("blendgate.protect", text="Selected", icon="OBJECT_DATA").what = "OBJECTS"
+        row.operator("blendgate.protect", text="Collection", icon="OUTLINER_COLLECTION").what = "COLLECTION"
+        for block in Board.status.get("protected", ()):
+            (row := self.layout.row()).label(text=block.partition(":")[2], icon="LOCKED", translate=False)
+            row.operator("blendgate.unprotect", text="", icon="X").block = block
+
+
+def _in_object_menu(menu: Any, _context: Any) -> None:
+    if State.peer:
+        menu.layout.operator("blendgate.protect", icon="LOCKED").what = "OBJECTS"
+
+
+def _in_collection_menu(menu: Any, _context: Any) -> None:
+    if State.peer:
+        menu.layout.operator("blendgate.protect", icon="LOCKED").what = "COLLECTION"
+
+
+_MENUS = {
+    "VIEW3D_MT_object_context_menu": _in_object_menu,
+    "OUTLINER_MT_object": _in_object_menu,
+    "OUTLINER_MT_collection": _in_collection_menu,
+}
+
+
+def add_menus() -> None:
+    for name, entry in _MENUS.items():
+        getattr(bpy.types, name).append(entry)
+
+
+def remove_menus() -> None:
+    for name, entry in _MENUS.items():
+        getattr(bpy.types, name).remove(entry)
+
+
 class BLENDGATE_PT_change(Sidebar):
-    bl_label = "Open Change"
+    bl_label = "The Agent's Task"
 
     @classmethod
     def poll(cls, _context: Any) -> bool:
@@ -140,69 +219,18 @@ class BLENDGATE_PT_review(Sidebar):
         state = ", stale" if found["stale"] else ", approved" if found["approved"] else ""
         layout.label(text=f"{found['name']}: {verdict}{state}", icon=_VERDICT[found["verdict"]])
         for path in found["pictures"][:3]:
-            layout.template_icon(Board.pictures[path].icon_id, scale=7)
+            layout.template_icon(board.icon_of(path), scale=7)
         for finding in found["findings"][:SHOWN]:
             paragraph(
                 layout,
                 context,
                 f"{finding['text']} ({finding['grader']}, {finding['status']})",
-                _SEVERITY[finding["severity"]],
+                SEVERITY_ICONS[finding["severity"]],
             )
         if len(found["findings"]) > SHOWN:
             layout.label(text=f"and {len(found['findings']) - SHOWN} more")
-        if Board.status["stage"] == "awaiting-approval" and writer.State.session:
+        if Board.status["stage"] == "awaiting-approval" and State.peer:
             layout.operator("blendgate.approve", icon="CHECKMARK")
-
-
-class BLENDGATE_PT_history(Sidebar):
-    bl_label = "History"
-
-    @classmethod
-    def poll(cls, _context: Any) -> bool:
-        return bool(Board.history)
-
-    def draw(self, context: Any) -> None:
-        edits = [
-            entry
-            for entry in Board.history
-            if entry["event"] in ("applied", "adopted", "reverted", "refused", "discarded")
-        ]
-        for entry in edits[:4]:
-            box = self.layout.box()
-            row = box.row()
-            paragraph(row, context, entry["summary"], "CANCEL" if entry["event"] == "refused" else "NONE", room=5)
-            if "scene" in entry and writer.State.session:
-                row.operator("blendgate.revert", text="", icon="LOOP_BACK").entry = str(entry["seq"])
-            listing(box, context, [change["text"] for change in entry.get("changes", ()) if change.get("text")], 3)
-        if not edits:
-            self.layout.label(text="No edits yet")
-
-
-class BLENDGATE_PT_scene(Sidebar):
-    bl_label = "Scene Check"
-
-    def draw(self, context: Any) -> None:
-        layout, facts = self.layout, Board.facts
-        layout.operator("blendgate.check", icon="VIEWZOOM")
-        if facts.get("name") != context.scene.name:
-            return
-        layout.label(text=f"{facts['object_count']:,} objects, {facts['face_count']:,} faces", icon="SCENE_DATA")
-        active = context.object and next(
-            (obj for obj in facts["objects"] if obj["name"] == context.object.name_full), None
-        )
-        if active and (mesh := active["mesh"]):
-            counts = (
-                f"{mesh['faces']:,} faces, {mesh['ngons']:,} n-gons, {mesh['non_manifold_edges']:,} non-manifold edges"
-            )
-            paragraph(layout, context, f"{active['name']}: {counts}", "MESH_DATA")
-        for problem in Board.problems[: 2 * SHOWN]:
-            row = layout.row()
-            paragraph(row, context, problem["message"], _SEVERITY[problem["severity"]], room=5)
-            if problem["object"] != facts["name"]:
-                show = row.operator("blendgate.show", text="", icon="RESTRICT_SELECT_OFF")
-                show.object, show.code = problem["object"], problem["code"]
-        if not 0 < len(Board.problems) <= 2 * SHOWN:
-            layout.label(text=f"and {len(Board.problems) - 2 * SHOWN} more" if Board.problems else "No problems")
 
 
 class Preferences(bpy.types.AddonPreferences):
@@ -216,9 +244,8 @@ class Preferences(bpy.types.AddonPreferences):
 CLASSES = (
     Preferences,
     BLENDGATE_PT_project,
-    BLENDGATE_PT_outside,
+    BLENDGATE_PT_edits,
     BLENDGATE_PT_review,
     BLENDGATE_PT_change,
-    BLENDGATE_PT_scene,
-    BLENDGATE_PT_history,
+    BLENDGATE_PT_protected,
 )

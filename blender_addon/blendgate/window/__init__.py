@@ -1,1 +1,1 @@
-"""The artist's window as the writer of a project."""
+"""The artist's window as a peer of the project: its edits are taken in, and the agents' are delivered to it."""

@@ -9,7 +9,7 @@ mod merge;
 mod names;
 
 pub use content::Content;
-pub use diff::{compare, describe, diff, listing};
+pub use diff::{compare, describe, diff, listing, parcel};
 pub use external::{Links, Reference, Relinking, Skeleton};
 pub use format::{
     container::{Error, series_of},

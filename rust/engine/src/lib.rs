@@ -10,7 +10,7 @@ mod review;
 pub mod text;
 pub mod verbs;
 
-pub use blender::sandbox;
+pub use blender::{sandbox, window::attend};
 pub(crate) use call::reply;
 pub use call::{Call, Done, Reply};
 pub use pipeline::resend::Unanswered;

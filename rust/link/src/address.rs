@@ -13,9 +13,9 @@ use serde::{Deserialize, Serialize};
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum BlenderKind {
-    /// The artist's open window. While there is one, it is the writer.
+    /// The artist's open window. Its edits are taken in, and the agents' are delivered to it.
     Window,
-    /// The worker: it edits while there is no window, and always runs agents' Python.
+    /// The worker: it makes all edits, and runs agents' Python.
     Background,
     /// Reads saved files, for pictures and for files that are not the project's scene. It never writes the scene.
     Reader,

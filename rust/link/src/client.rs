@@ -42,6 +42,16 @@ impl Client {
 
     /// After a cancellation or a timeout the request may still be running, and the client is of no more use.
     pub fn ask<T: DeserializeOwned>(&self, request: &Request, progress: &dyn Progress) -> Result<T> {
+        self.ask_within(request, progress, None)
+    }
+
+    /// Gives up unless Blender takes the request up within this time, which it shows by a first record of progress.
+    pub fn ask_within<T: DeserializeOwned>(
+        &self,
+        request: &Request,
+        progress: &dyn Progress,
+        mut patience: Option<Duration>,
+    ) -> Result<T> {
         let start = std::time::Instant::now();
         let lost = || {
             Refusal::new(
@@ -54,6 +64,7 @@ impl Client {
         let answers = self.listen();
         loop {
             match answers.recv_timeout(CANCEL_POLL) {
+                Ok(Answer::Progress(_)) if patience.take().is_some() => {}
                 Ok(Answer::Progress(record)) => progress.report(&record),
                 Ok(Answer::Done(value)) => return serde_json::from_str(value.get()).map_err(Refusal::internal),
                 Ok(Answer::Failed(refusal)) => return Err(refusal),
@@ -62,6 +73,13 @@ impl Client {
             }
             if progress.is_cancelled() {
                 return Err(Refusal::cancelled());
+            }
+            if patience.is_some_and(|patience| start.elapsed() > patience) {
+                return Err(Refusal::new(
+                    Code::Busy,
+                    "the artist's Blender is busy",
+                    "wait a little, then send it again",
+                ));
             }
             if let Some(limit) = request.limit().filter(|limit| start.elapsed() > *limit + LIMIT_GRACE) {
                 return Err(Refusal::timeout(limit));

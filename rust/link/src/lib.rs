@@ -11,7 +11,7 @@ mod server;
 
 pub use address::{Address, BlenderKind};
 pub use client::Client;
-pub use message::{Greeting, Request, Source, version_of};
+pub use message::{Absent, Arrival, Captured, Delivered, Greeting, Request, Source, version_of};
 pub use progress::{Progress, Record};
 pub use server::{Conversation, Server};
 

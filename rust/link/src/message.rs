@@ -29,8 +29,10 @@ pub struct Greeting {
     pub busy: Option<String>,
     /// The artist has paused the agent.
     pub paused: bool,
-    /// Data-blocks that the depsgraph has reported as edited outside any ticket.
+    /// The data-blocks that a window has found edited, and that are neither saved nor committed.
     pub flagged: Vec<BlockName>,
+    /// Something has happened in a window since its edits were last taken in.
+    pub is_stirred: bool,
 }
 
 /// A saved file. Blender loads it unless it already holds that very version.
@@ -73,8 +75,7 @@ pub enum Request {
     Edit {
         root: PathBuf,
         operations: Vec<Value>,
-        label: String,
-        scope: Scope,
+
         /// The actions that no person has made or edited, which keys may go into unasked.
         agents_actions: Vec<String>,
         /// Where it may write the libraries that it makes, each under its path in the project.
@@ -91,6 +92,8 @@ pub enum Request {
         seconds: f64,
         /// For a script that defines `run(ctx)`: what that is given.
         context: Option<Value>,
+        /// What the artist has selected, which the code is to find selected too.
+        selection: Option<Value>,
     },
     /// Saves the edit under way. Answers `Edited`.
     Save {
@@ -113,10 +116,6 @@ pub enum Request {
     /// Saves the edit under way with its paths adjusted, so that the copy opens where it lies.
     SaveElsewhere {
         to: PathBuf,
-    },
-    /// What a diff has found edited in the window, for its panel to show.
-    Flag {
-        blocks: Vec<model::BlockName>,
     },
     /// Loads a scene file that was put in place without this Blender. Only a window answers after that, not before.
     Reload {
@@ -169,7 +168,79 @@ pub enum Request {
         format: String,
         to: PathBuf,
     },
+    /// Answers what is selected, as `selection` gives it. A window takes no source.
+    Selection {
+        source: Option<Source>,
+    },
+    /// Has a window save a copy of what it holds, unless the artist is in the middle of something. Answers `Captured`.
+    Capture {
+        to: PathBuf,
+        is_urgent: bool,
+    },
+    /// What became of the copy with this stamp. With `is_current`, the window lacks nothing of the project's, and with
+    /// `is_whole`, the project nothing of the window's.
+    Taken {
+        stamp: u64,
+        is_current: bool,
+        is_whole: bool,
+    },
+    /// Has a window take these data-blocks from `file`, as one undo step, and then save a copy. Answers `Delivered`.
+    Deliver {
+        stamp: u64,
+        file: PathBuf,
+        arrivals: Vec<Arrival>,
+        blocks: Vec<Value>,
+        copy_to: PathBuf,
+    },
+    /// What the diff made of the last delivery. If it has a fault, the window undoes it.
+    Confirm {
+        fault: Option<String>,
+        is_whole: bool,
+    },
+    /// Has a window save the pixels of the artist's viewport. Answers their width and height.
+    Viewport {
+        to: PathBuf,
+    },
+    /// Has a window select these objects, and with `frame` turn its view to them.
+    Point {
+        objects: Vec<String>,
+        frame: bool,
+    },
     Stop,
+}
+
+/// One commit's change to the scene, on its way to a window.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Arrival {
+    pub entry: u64,
+    pub outcome: String,
+    /// The hashes of the scene file before and after.
+    pub scenes: [model::Hash; 2],
+}
+
+/// What a window has lost of the edits that were delivered to it.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default)]
+pub struct Absent {
+    /// Undo has taken these away, oldest first.
+    pub arrivals: Vec<Arrival>,
+    /// It holds an automatic save, and so lacks all that came after this time, in seconds since 1970.
+    pub since: Option<f64>,
+}
+
+#[derive(Debug, Deserialize)]
+pub struct Captured {
+    /// Differs once anything has happened in the window.
+    pub stamp: u64,
+    pub absent: Absent,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Delivered {
+    Done,
+    /// The artist has gone on meanwhile.
+    NotNow,
 }
 
 impl Request {

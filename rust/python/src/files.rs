@@ -62,7 +62,41 @@ pub fn structural_diff(py: Python, before: PathBuf, after: PathBuf) -> PyResult<
     })
 }
 
+/// What a Blender that holds the first file has to take over to hold the second.
+#[pyfunction]
+pub fn parcel(py: Python, before: PathBuf, after: PathBuf) -> PyResult<String> {
+    py.detach(|| text(&blend::parcel(&read(&before)?, &read(&after)?)))
+}
+
 #[pyfunction]
 pub fn files_like(path: PathBuf) -> Vec<PathBuf> {
     link::numbered::files_like(&path)
+}
+
+/// Where a field lies within a struct, in the memory of the Blender that saved this file. None if it has no such field.
+#[pyfunction]
+pub fn offsets(path: PathBuf, fields: Vec<(String, String)>) -> PyResult<Vec<Option<usize>>> {
+    let read = std::fs::File::open(&path)
+        .and_then(blend::Skeleton::read)
+        .map_err(|error| refused(Refusal::io(path.display(), &error)))?;
+    let skeleton = read.map_err(|error| refused(error.refusal(path.display())))?;
+    Ok(fields.iter().map(|(structure, field)| skeleton.offset(structure, field)).collect())
+}
+
+/// A lock on a file, of the kind that the engine takes.
+#[pyclass(module = "blendgate._core")]
+pub struct Lock(Option<std::fs::File>);
+
+#[pymethods]
+impl Lock {
+    /// None if another process holds it.
+    #[staticmethod]
+    fn take(path: PathBuf) -> Option<Self> {
+        let file = std::fs::File::options().create(true).write(true).truncate(false).open(path).ok()?;
+        file.try_lock().ok().map(|()| Self(Some(file)))
+    }
+
+    fn release(&mut self) {
+        self.0 = None;
+    }
 }

@@ -68,8 +68,8 @@ mod _core {
         buffers::mesh_counts,
         curve_plays,
         files::{
-            compare, current_scene, file_key, files_like, fingerprint, is_further_file, scene_of, structural_diff,
-            version_of,
+            Lock, compare, current_scene, file_key, files_like, fingerprint, is_further_file, offsets, parcel,
+            scene_of, structural_diff, version_of,
         },
         listing::Listing,
         matching, nearest, playing_tracks,

@@ -58,26 +58,26 @@ impl Server {
         self.announce(|greeting| greeting.paused = paused);
     }
 
-    fn open_ticket(&mut self, scope: &str) -> PyResult<()> {
-        parse(scope).map(|scope| self.1.open(scope))
+    fn set_stirred(&self, is_stirred: bool) {
+        self.announce(|greeting| greeting.is_stirred = is_stirred);
     }
 
-    /// Takes the updated data-blocks as `kind:name`. Says whether any is newly flagged.
+    /// Takes the edited data-blocks as `kind:name`.
+    fn set_flagged(&self, edited: Vec<String>) {
+        self.announce(|greeting| greeting.flagged = blocks(&edited).collect());
+    }
+
+    fn watch(&mut self, scope: &str) -> PyResult<()> {
+        parse(scope).map(|scope| self.1.watch(&scope))
+    }
+
+    /// Takes the updated data-blocks as `kind:name`. Says whether one that is watched is newly among them.
     fn note(&mut self, updated: Vec<String>) -> bool {
-        let is_news = self.1.note(blocks(&updated));
-        if is_news {
-            self.announce(|greeting| greeting.flagged = self.1.flagged());
-        }
-        is_news
+        self.1.note(blocks(&updated))
     }
 
-    fn settle(&mut self, edited: Vec<String>) {
-        self.1.settle(blocks(&edited));
-        self.announce(|greeting| greeting.flagged = self.1.flagged());
-    }
-
-    fn flagged(&self) -> Vec<String> {
-        self.1.flagged().iter().map(BlockName::to_string).collect()
+    fn touched(&self) -> Vec<String> {
+        self.1.touched().map(|block| block.name.clone()).collect()
     }
 
     fn close(&mut self, py: Python) {

@@ -122,7 +122,8 @@ pub fn rule(structure: &str, field: &str, type_name: &str) -> Rule {
         ("DecimateModifierData", "face_count") => Skip,
         ("CollisionModifierData" | "SurfaceModifierData" | "ParticleSystemModifierData", name)
             if name != "modifier" && name != "psys" => Skip,
-        ("bConstraint", "flag") => all_but(1 | 1 << 2 | 1 << 4),
+        // Bit 11 here, and bit 16 of a track, say only that it was not read from a library.
+        ("bConstraint", "flag") => all_but(1 | 1 << 2 | 1 << 4 | 1 << 11),
         ("bConstraint", "lin_error" | "rot_error") => Skip,
 
         // The texture space is derived while it is automatic.
@@ -168,7 +169,7 @@ pub fn rule(structure: &str, field: &str, type_name: &str) -> Rule {
         ("bAction", "flag") => all_but(0b111),
         ("bAction", "idroot") | ("ActionSlot", "slot_flags") | ("bActionGroup", "channels") => Skip,
         ("bActionGroup", "flag") => Bits(1 << 2 | 1 << 4),
-        ("NlaTrack", "flag") => all_but(0b11),
+        ("NlaTrack", "flag") => all_but(0b11 | 1 << 16),
         ("NlaTrack", "index") => Skip,
         ("NlaStrip", "flag") => all_but(0b11),
         ("NlaStrip", "influence") => When("flag", 1 << 5, true),

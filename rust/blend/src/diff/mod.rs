@@ -3,6 +3,7 @@
 pub(crate) mod fields;
 mod listing;
 pub(crate) mod pairing;
+mod parcel;
 mod rounding;
 mod values;
 mod wording;
@@ -15,7 +16,7 @@ use rayon::prelude::*;
 
 use self::pairing::Pairing;
 pub(crate) use self::wording::shown;
-pub use self::{listing::listing, wording::describe};
+pub use self::{listing::listing, parcel::parcel, wording::describe};
 use crate::{Content, content::relations::Relation};
 
 pub(crate) struct Comparison<'a> {

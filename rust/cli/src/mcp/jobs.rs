@@ -38,6 +38,8 @@ pub struct Jobs {
     started: AtomicU64,
     abandoned: Arc<AtomicBool>,
     kept: Mutex<VecDeque<Arc<Job>>>,
+    /// Shows the artist that an agent is connected.
+    presence: Mutex<Option<(std::path::PathBuf, std::fs::File)>>,
 }
 
 impl Progress for Job {
@@ -104,6 +106,13 @@ impl Job {
 }
 
 impl Jobs {
+    pub fn attend(&self, call: &Call) {
+        let mut presence = self.presence.lock();
+        if presence.as_ref().is_none_or(|(folder, _)| *folder != call.folder) {
+            *presence = engine::attend(call).map(|mark| (call.folder.clone(), mark));
+        }
+    }
+
     pub fn start(
         &self,
         shared: Arc<Mutex<Call>>,
@@ -111,6 +120,7 @@ impl Jobs {
         arguments: Value,
         agreed: Vec<String>,
     ) -> Arc<Job> {
+        self.attend(&shared.lock());
         let (cancelled, latest, answer, unanswered) = Default::default();
         let number = self.started.fetch_add(1, Ordering::Relaxed) + 1;
         let job = Arc::new(Job {

@@ -205,6 +205,7 @@ pub fn serve(mut call: Call) -> Result<()> {
     let patience =
         seconds.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok()).unwrap_or(Duration::from_secs(45));
     let (call, jobs) = (Arc::new(Mutex::new(call)), Arc::new(Jobs::default()));
+    jobs.attend(&call.lock());
     let lines = transport::Lines::start({
         let jobs = jobs.clone();
         move || jobs.cancel_all()

@@ -17,11 +17,11 @@ const TOOLS: [(&str, bool, &str); 13] = [
         false,
         "Run ordinary bpy Python on the scene; do all modelling and reading here. Returns what it prints, its last expression, what changed, and new problems (floating, intersecting). A change is saved and committed; an error undoes the whole call. Variables and functions last between calls; bpy, bmesh, math and Vector are imported. look: true adds the picture, and view {views: [camera, iso, front, left, top], frame, size, objects} chooses it, so no other call is needed to see the result. New data and your own need no scope. To change what a person made, name it: scope {objects, collections, scenes, data: [\"material:Wood\"]}; * is allowed.",
     ),
-    ("look", true, "A quick picture. mark colours changed and faulty objects."),
+    ("look", true, "A quick picture. mark colours changed and faulty objects. viewport shows the artist's screen."),
     (
         "inspect",
         true,
-        "Read the scene without code. describe gives one KIND:NAME in full. check finds what floats, intersects or is broken. where: [\"defects>0\"].",
+        "Read the scene without code. describe gives one KIND:NAME in full. check finds what floats, intersects or is broken. selection is what the artist means by this and here. where: [\"defects>0\"].",
     ),
     (
         "status",
@@ -41,7 +41,7 @@ const TOOLS: [(&str, bool, &str); 13] = [
     (
         "change",
         false,
-        "Undo one entry or revert the last, merge .blend files, protect data, declare a change, or take in edits made by hand.",
+        "Undo one entry or revert the last, merge .blend files, protect data, declare a change, or take in edits made by hand. point selects in the artist's window, if they ask.",
     ),
     (
         "run",

@@ -124,6 +124,16 @@ pub fn named(call: &Call) -> Option<PathBuf> {
         .map(|path| std::path::absolute(&path).unwrap_or(path))
 }
 
+/// The artist's own executable if it suits the file, since one build saves alike what two may not.
+pub fn choose_beside(call: &Call, window: Option<link::Greeting>, file: Option<Series>) -> Result<Install> {
+    let own = window.filter(|_| call.blender.is_none()).map(|window| PathBuf::from(window.program));
+    let is_blender = |program: &PathBuf| {
+        program.file_name().is_some_and(|name| name.to_string_lossy().to_lowercase().starts_with("blender"))
+    };
+    let own = own.filter(is_blender).and_then(|program| probe(&program));
+    own.filter(|own| file.is_none_or(|file| file == own.series)).map_or_else(|| choose(call, file), Ok)
+}
+
 /// The Blender for a file of this series: one of that very series, or else the first that is newer.
 pub fn choose(call: &Call, file: Option<Series>) -> Result<Install> {
     let least = file.unwrap_or(Series::OLDEST_SUPPORTED).max(Series::OLDEST_SUPPORTED);

@@ -7,6 +7,7 @@ mod launch;
 mod pool;
 pub mod process;
 pub mod sandbox;
+pub mod window;
 pub mod worker;
 
 use std::{
@@ -39,7 +40,6 @@ pub struct Blender<'a> {
     call: &'a Call,
     client: Client,
     address: Address,
-    pub kind: BlenderKind,
     pub series: Series,
     _turn: File,
 }
@@ -56,6 +56,20 @@ pub fn nowhere() -> Project {
 /// Who is at a kind, if anybody. It answers at once, also in the middle of a render.
 pub fn greet(project: &Project, kind: BlenderKind) -> Option<Greeting> {
     Some(Client::connect(&address(project, kind).ok()?)?.greeting.clone())
+}
+
+fn demand_build(greeting: &Greeting, kind: BlenderKind) -> Result<()> {
+    if greeting.build == link::BUILD {
+        return Ok(());
+    }
+    let message =
+        format!("the Blendgate inside Blender is build {}, and this command is build {}", greeting.build, link::BUILD);
+    let next = if kind == BlenderKind::Window {
+        advice!["run ", step("setup").operand("host", "blender"), ", then restart Blender"]
+    } else {
+        "install Blendgate again with pip".into()
+    };
+    Err(Refusal::new(Code::BlenderMismatch, message, next))
 }
 
 /// Saving in another series would move the file there, or lose some of it.
@@ -78,24 +92,6 @@ pub fn demand_series(blender: Series, file: Series) -> Result<()> {
 }
 
 impl<'a> Blender<'a> {
-    /// The artist's window if it has the project's scene, else the worker.
-    pub fn writer(call: &'a Call, project: &Project, file: Option<Series>) -> Result<Self> {
-        let address = self::address(project, BlenderKind::Window)?;
-        let turn = disk::lock(&address.file("turn"), &*call.progress)?;
-        let Some(client) = Client::connect(&address) else {
-            drop(turn);
-            return Self::worker(call, project, file, false);
-        };
-        // A worker that has run code holds an agent's variables, and is wanted again.
-        let worker = self::address(project, BlenderKind::Background)?;
-        if Client::connect(&worker)
-            .is_some_and(|idle| !Worker::known(&worker, idle.greeting.pid).is_some_and(|known| known.has_run_code))
-        {
-            dismiss(project, BlenderKind::Background)?;
-        }
-        Self::joined(call, client, address, BlenderKind::Window, turn)
-    }
-
     /// `for_code` replaces one that is not confined although it could be.
     pub fn worker(call: &'a Call, project: &Project, file: Option<Series>, for_code: bool) -> Result<Self> {
         let address = address(project, BlenderKind::Background)?;
@@ -166,7 +162,7 @@ impl<'a> Blender<'a> {
         let client = match warm {
             Some(client) if suits(&client) => client,
             warm => {
-                let install = find::choose(call, file)?;
+                let install = find::choose_beside(call, greet(project, BlenderKind::Window), file)?;
                 match warm.filter(|client| {
                     is_program(client, &install.program) && client.greeting.version.parse() == Ok(install.series)
                 }) {
@@ -184,27 +180,15 @@ impl<'a> Blender<'a> {
     }
 
     fn joined(call: &'a Call, client: Client, address: Address, kind: BlenderKind, turn: File) -> Result<Self> {
-        if client.greeting.build != link::BUILD {
-            let message = format!(
-                "the Blendgate inside Blender is build {}, and this command is build {}",
-                client.greeting.build,
-                link::BUILD
-            );
-            let next = if kind == BlenderKind::Window {
-                advice!["run ", step("setup").operand("host", "blender"), ", then restart Blender"]
-            } else {
-                "install Blendgate again with pip".into()
-            };
-            return Err(Refusal::new(Code::BlenderMismatch, message, next));
-        }
+        demand_build(&client.greeting, kind)?;
         let series = client.greeting.version.parse().map_err(Refusal::internal)?;
-        Ok(Self { call, client, address, kind, series, _turn: turn })
+        Ok(Self { call, client, address, series, _turn: turn })
     }
 
     pub fn ask<T: DeserializeOwned>(&self, request: &Request) -> Result<T> {
         self.client.ask(request, &*self.call.progress).map_err(|refusal| match refusal.code {
-            // Nothing stops a render from within. The artist's window is never ended: it rolls back instead.
-            Code::Cancelled | Code::Timeout if self.kind != BlenderKind::Window && refusal.details.is_empty() => {
+            // Nothing stops a render from within.
+            Code::Cancelled | Code::Timeout if refusal.details.is_empty() => {
                 self.client.hang_up();
                 if request.limit().is_none() || !self.stops_running_code() {
                     kill_group(self.client.greeting.pid, true);

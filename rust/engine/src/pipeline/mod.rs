@@ -18,13 +18,16 @@ use model::{Code, Difference, Event, Hash, ProjectPath, Refusal, Result, Scope, 
 use serde::{Serialize, de::DeserializeOwned};
 
 use self::scene::across;
-use crate::pipeline::{
-    files::Output,
-    hand_edits::Current,
-    receipt::Receipt,
-    resend::Key,
-    scene::{Accepted, NewScene},
-    transaction::Transaction,
+use crate::{
+    blender::window::Working,
+    pipeline::{
+        files::Output,
+        receipt::Receipt,
+        resend::Key,
+        scene::{Accepted, NewScene},
+        transaction::Transaction,
+    },
+    project::scene::OnDisk,
 };
 
 /// On what right the scene is to change.
@@ -98,7 +101,7 @@ pub fn edit<'a, T: Serialize + DeserializeOwned>(
     transaction: &mut Transaction<'a>,
     authority: Authority,
     key: Option<Key>,
-    make: impl FnOnce(&mut Transaction<'a>, Current<'a>) -> Result<Candidate<'a, T>>,
+    make: impl FnOnce(&mut Transaction<'a>, OnDisk) -> Result<Candidate<'a, T>>,
 ) -> Result<Outcome<T>> {
     let token = if let Authority::Ticket { token, .. } = &authority { token.map(Hash::of) } else { None };
     once(transaction, key, token, |transaction, key| {
@@ -114,7 +117,7 @@ pub fn edit_files<'a>(
     transaction: &mut Transaction<'a>,
     authorities: Vec<(ProjectPath, Authority)>,
     key: Option<Key>,
-    mut make: impl FnMut(&mut Transaction<'a>, Current<'a>, usize) -> Result<Candidate<'a, ()>>,
+    mut make: impl FnMut(&mut Transaction<'a>, OnDisk, usize) -> Result<Candidate<'a, ()>>,
 ) -> Result<Outcome<()>> {
     once(transaction, key, None, |transaction, key| {
         for (file, authority) in &authorities {
@@ -147,16 +150,32 @@ fn edit_file<'a, T>(
     authority: Authority,
     key: Option<&Key>,
     is_alone: bool,
-    make: impl FnOnce(&mut Transaction<'a>, Current<'a>) -> Result<Candidate<'a, T>>,
+    make: impl FnOnce(&mut Transaction<'a>, OnDisk) -> Result<Candidate<'a, T>>,
 ) -> Result<(T, Part<'a>)> {
     let is_ticket_issued = matches!(authority, Authority::Ticket { token: Some(_), .. });
-    let current = if is_alone { hand_edits::take_in(transaction) } else { hand_edits::unedited(transaction) }?;
-    let (mut found, mut ticket) = (current.on_disk.clone(), ticket_for(transaction, &authority)?);
-    let mut by_hand = if ticket.is_some() { hand_edits::unseen(transaction)? } else { Vec::new() };
+    let current = if is_alone {
+        hand_edits::settled_scene(transaction)
+    } else {
+        OnDisk::of(&transaction.project, &transaction.state)
+    }?;
+    let (mut found, mut ticket) = (current.clone(), ticket_for(transaction, &authority)?);
+    let mut by_hand = if ticket.is_some() { hand_edits::telling::unseen(transaction)? } else { Vec::new() };
     let tell = |refusal: Refusal, by_hand: &[Difference]| {
         refusal.notes(diff::lines(by_hand).iter().map(|line| format!("by hand, before this: {line}")))
     };
     transaction.let_others_commit();
+    let _shown = match (&authority, &transaction.state.change) {
+        (Authority::Ticket { outcome, .. }, Some(change)) => Working::show(
+            &transaction.project,
+            if model::event::is_automatic(outcome) { "" } else { outcome },
+            &change.declaration.scope,
+        ),
+        (Authority::Reading, _) => {
+            transaction.let_windows_save();
+            None
+        }
+        _ => None,
+    };
     let Candidate { result, mut scene, outputs } =
         make(transaction, current).map_err(|refusal| tell(refusal, &by_hand))?;
     // A ticket that was issued is for one exact scene.
@@ -169,11 +188,13 @@ fn edit_file<'a, T>(
             transaction.state.open_change()?.declaration.scope.clone(),
         );
         transaction.forget();
-        found = hand_edits::take_in(transaction)?.on_disk;
-        (ticket, by_hand) = (ticket_for(transaction, &authority)?, hand_edits::unseen(transaction)?);
+        found = hand_edits::settled_scene(transaction)?;
+        (ticket, by_hand) = (ticket_for(transaction, &authority)?, hand_edits::telling::unseen(transaction)?);
         transaction.record(Event::Extended { scope })?;
         scene = Some(apart.onto(transaction, &found)?);
     }
+    // The artist may have paused the agent while it worked.
+    scene.as_ref().map(|_| hand_edits::demand_unpaused(transaction)).transpose()?;
     let outcome = if let Authority::Ticket { outcome, .. } = authority { outcome } else { String::new() };
     let context = self::scene::Context { found: &found, ticket, is_ticket_issued, outcome, key: key.cloned(), by_hand };
     let accepted = scene.map(|scene| self::scene::accept(transaction, scene, context)).transpose()?;

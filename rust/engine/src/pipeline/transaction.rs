@@ -26,7 +26,7 @@ use store::{
 use super::checks::links::Reach;
 use crate::{
     Call, Done, Reply,
-    blender::worker,
+    blender::{window, worker},
     project::{merges, pages, scene},
     reply,
 };
@@ -60,6 +60,8 @@ pub struct Transaction<'a> {
     file_locks: BTreeMap<String, File>,
     /// The right to write the journal and git, which long work does without.
     commit_lock: Option<File>,
+    /// Keep the artist's windows from saving, by the key of each one's file.
+    saves: BTreeMap<String, File>,
 }
 
 #[derive(Default)]
@@ -126,6 +128,7 @@ impl<'a> Transaction<'a> {
             opened_on,
             file_locks,
             commit_lock,
+            saves: BTreeMap::new(),
         })
     }
 
@@ -134,6 +137,19 @@ impl<'a> Transaction<'a> {
         if self.pending.entries.iter().all(|entry| is_provisional(&entry.event)) {
             self.commit_lock = None;
         }
+    }
+
+    /// Has a window's save of the scene file wait, so that it cannot fall between a look at that file and a commit.
+    pub(super) fn hold_saves(&mut self) -> Result<()> {
+        if self.project.own(window::BASE).exists() && !self.saves.contains_key(&self.project.file_key()) {
+            self.saves
+                .insert(self.project.file_key(), disk::lock(&self.project.own(window::SAVING), &*self.call.progress)?);
+        }
+        Ok(())
+    }
+
+    pub(super) fn let_windows_save(&mut self) {
+        self.saves.clear();
     }
 
     /// Takes the right to commit again, and puts the provisional entries behind whatever came meanwhile.
@@ -372,6 +388,7 @@ impl<'a> Transaction<'a> {
     /// Journals the entries without a commit. They must have changed no file.
     pub fn note(&mut self) -> Result<()> {
         self.catch_up()?;
+        self.announce(&self.pending.entries);
         self.journal.append_to_tail(&self.project, &std::mem::take(&mut self.pending.entries), self.state.clone())
     }
 
@@ -461,6 +478,7 @@ impl<'a> Transaction<'a> {
         if entries.iter().any(|entry| entry.seq.is_multiple_of(ENTRIES_BETWEEN_TIDYING)) {
             self.repository()?.tidy();
         }
+        self.announce(&entries);
         self.journal.added(&project, &addition, self.state.clone());
         // The next call need not read a scene file that was just put in place.
         for (path, version) in versions.iter().filter(|(path, _)| self.state.has_file(path)) {
@@ -469,6 +487,24 @@ impl<'a> Transaction<'a> {
         }
         self.versions = versions;
         Ok(commit)
+    }
+
+    /// Lets the windows know of the scenes that these entries made. A window's own edits are no news to it.
+    fn announce(&self, entries: &[Entry]) {
+        let mut scenes = BTreeMap::new();
+        for (entry, (file, scene)) in
+            entries.iter().filter_map(|entry| Some((entry, entry.file.as_ref().zip(entry.event.scene())?)))
+        {
+            let before = scenes.insert(file, *scene).or_else(|| {
+                self.journal.state.file_at(Some(file)).and_then(|own| own.scene_before_merge().or(own.scene))
+            });
+            if let Some(before) = before.filter(|_| !matches!(entry.event, Event::Adopted { .. })) {
+                window::announce(
+                    &self.project.on(&self.state, file),
+                    &super::hand_edits::delivery::arrival(entry, [before, *scene]),
+                );
+            }
+        }
     }
 
     /// Records one event, commits it, and says so.

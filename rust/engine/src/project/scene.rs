@@ -103,6 +103,15 @@ impl OnDisk {
         Saved::new(disk::read(&self.source.path)?, &self.path)
     }
 
+    /// From the disk if it still lies there, and else from git.
+    pub fn read_as_accepted(&self, project: &Project) -> Result<Saved> {
+        if self.id.sha256 == self.accepted.sha256 {
+            self.read()
+        } else {
+            self.read_accepted(&Repository::open(project)?)
+        }
+    }
+
     pub fn read_accepted(&self, repository: &Repository) -> Result<Saved> {
         Saved::new(repository.scene(&self.path, self.accepted.sha256)?.bytes, &self.path)
     }
@@ -134,13 +143,13 @@ pub fn in_one_version<const N: usize>(
 }
 
 /// Files of two versions are first saved by one Blender, so that what versioning does is not taken for edits.
-pub fn compare(call: &Call, project: Option<&Project>, before: Saved, after: Saved) -> Result<Vec<Difference>> {
+pub fn compare(call: &Call, project: Option<&Project>, before: &Saved, after: &Saved) -> Result<Vec<Difference>> {
     let differences = |before: &Saved, after: &Saved| blend::diff(&before.content, &after.content);
     if before.content.version() == after.content.version() {
-        return Ok(differences(&before, &after));
+        return Ok(differences(before, after));
     }
-    match in_one_version(call, project, [&before, &after]) {
-        Err(_) if before.content.series() == after.content.series() => Ok(differences(&before, &after)),
+    match in_one_version(call, project, [before, after]) {
+        Err(_) if before.content.series() == after.content.series() => Ok(differences(before, after)),
         saved => saved.map(|[before, after]| differences(&before, &after)),
     }
 }

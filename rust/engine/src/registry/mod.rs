@@ -64,6 +64,8 @@ pub static GROUPS: &[(&str, &[Registered])] = &[
         verb::<seeing::facts::ListFacts>("facts", &[Observe]).tool("inspect", "facts").for_agents(r#"{"limit": 60}"#),
         verb::<seeing::describe::Describe>("describe", &[Observe]).tool("inspect", "describe"),
         verb::<seeing::check::Check>("check", &[Observe]).tool("inspect", "check"),
+        verb::<seeing::selection::ShowSelection>("selection", &[Observe]).tool("inspect", "selection"),
+        verb::<seeing::selection::Point>("point", &[Direct]).tool("change", "point"),
         verb::<seeing::links::ShowLinks>("links", &[Observe]).tool("inspect", "links"),
         verb::<seeing::diff::Compare>("diff", &[Observe]).tool("inspect", "diff"),
         verb::<machine::capabilities::ListCapabilities>("capabilities", &[Observe]).tool("capabilities", ""),
@@ -78,6 +80,7 @@ pub static GROUPS: &[(&str, &[Registered])] = &[
         verb::<editing::change::Abandon>("abandon", &[Direct]).tool("change", "abandon"),
         verb::<editing::hand_edits::Adopt>("adopt", &[Direct]).tool("change", "adopt"),
         verb::<editing::hand_edits::Discard>("discard", &[Direct]).tool("change", "discard"),
+        verb::<editing::sync::SyncWindow>("sync", &[Direct]),
         verb::<editing::apply::FetchReceipt>("receipt", &[Observe, Spend]).form(Form::None),
     ]),
     ("Files, renders and scripts", &[

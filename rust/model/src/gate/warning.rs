@@ -1,4 +1,4 @@
-//! The early warning: each depsgraph update is held against the open ticket. The diff remains the gate.
+//! The early warning: each depsgraph update in a window is held against the open ticket. The diff remains the gate.
 
 use std::collections::BTreeSet;
 
@@ -6,35 +6,28 @@ use crate::{BlockName, Kind, Scope, scope::Lookup};
 
 #[derive(Default)]
 pub struct EarlyWarning {
-    /// The scope of the change, while a ticket is being spent under it.
-    ticket: Option<Lookup>,
-    flagged: BTreeSet<BlockName>,
+    /// What an agent is working on.
+    ticket: Lookup,
+    touched: BTreeSet<BlockName>,
 }
 
 impl EarlyWarning {
-    pub fn open(&mut self, scope: Scope) {
-        self.ticket = Some(Lookup::new(&scope));
+    pub fn watch(&mut self, scope: &Scope) {
+        self.ticket = Lookup::new(scope);
+        self.touched.retain(|block| self.ticket.names(block));
     }
 
-    /// What a diff has found replaces all that was only suspected.
-    pub fn settle(&mut self, edited: impl IntoIterator<Item = BlockName>) {
-        (self.ticket, self.flagged) = (None, edited.into_iter().collect());
-    }
-
-    /// Says whether anything new was flagged.
+    /// Says whether the artist has newly touched something that the agent is working on.
     pub fn note(&mut self, updated: impl IntoIterator<Item = BlockName>) -> bool {
-        // Blender reports a scene or collection whenever anything in it stirs, selection included. Under a ticket,
-        // whose data a block is can only be told from the file.
-        let suspect = |block: &BlockName| match &self.ticket {
-            Some(scope) => block.kind == Kind::Object && !scope.has_collections && !scope.names(block),
-            None => ![Kind::Scene, Kind::Collection, Kind::Other].contains(&block.kind),
-        };
-        let before = self.flagged.len();
-        self.flagged.extend(updated.into_iter().filter(suspect).collect::<Vec<_>>());
-        self.flagged.len() > before
+        // Blender reports a scene or collection whenever anything in it stirs, selection included.
+        let is_agents =
+            |block: &BlockName| ![Kind::Scene, Kind::Collection].contains(&block.kind) && self.ticket.names(block);
+        let before = self.touched.len();
+        self.touched.extend(updated.into_iter().filter(is_agents));
+        self.touched.len() > before
     }
 
-    pub fn flagged(&self) -> Vec<BlockName> {
-        self.flagged.iter().cloned().collect()
+    pub fn touched(&self) -> impl Iterator<Item = &BlockName> {
+        self.touched.iter()
     }
 }

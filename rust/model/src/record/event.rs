@@ -189,6 +189,15 @@ pub enum Event {
     Completed,
 }
 
+/// Whether an edit's outcome was made up of its operations or its script's hash, as the caller gave none.
+pub fn is_automatic(outcome: &str) -> bool {
+    let names_script = |(word, hash): (&str, &str)| {
+        ["Python", "Script"].contains(&word) && hash.chars().all(|c| c.is_ascii_hexdigit())
+    };
+    outcome.split_once(' ').is_some_and(names_script)
+        || outcome.split(", ").next().and_then(crate::operation::Listed::named).is_some()
+}
+
 impl Event {
     /// The scene file that this event put in place.
     pub fn scene(&self) -> Option<&SceneId> {
@@ -241,6 +250,24 @@ impl Event {
                 | Self::Exported { .. }
                 | Self::Ran { .. }
         )
+    }
+
+    /// In a line for an artist, who has no use for the numbers of entries or the names of operations.
+    pub fn purpose(&self) -> String {
+        // Objects say more to an artist than a scene's settings.
+        let mut changes: Vec<_> = self.changes().iter().filter(|change| !change.text.is_empty()).collect();
+        changes.sort_by_key(|change| change.kind != crate::Kind::Object);
+        let lines: Vec<_> = changes.iter().map(|change| &change.text).collect();
+        let more = if lines.len() > 1 { format!(", and {} more", lines.len() - 1) } else { String::new() };
+        let what = lines.first().map_or("no visible change".into(), |first| format!("{first}{more}"));
+        crate::wording::one_line(&match self {
+            Self::Applied { outcome, .. } if is_automatic(outcome) => what,
+            Self::Adopted { .. } => what,
+            Self::Undone { .. } => format!("Undo: {what}"),
+            Self::Reverted { .. } => format!("Go back: {what}"),
+            Self::Created { .. } => "The project begins".into(),
+            _ => self.summary().unwrap_or_default(),
+        })
     }
 
     /// In a line, for the log and for a commit's subject. None for steps that only lead to another.

@@ -9,10 +9,8 @@ use store::threads;
 use crate::{
     blender,
     blender::{Blender, job},
-    pipeline::{
-        hand_edits::{Current, Window},
-        transaction::Transaction,
-    },
+    pipeline,
+    pipeline::transaction::Transaction,
     project::scene::{OnDisk, Saved},
 };
 
@@ -42,18 +40,6 @@ pub struct Editing<'a> {
 }
 
 impl<'a> Editing<'a> {
-    /// In the artist's window if there is one, and else in the worker.
-    pub fn in_writer<T: Send>(
-        transaction: &mut Transaction<'a>,
-        current: Current<'a>,
-        edit: impl FnOnce(&Blender, PathBuf) -> Result<T> + Send,
-    ) -> Result<(Self, T)> {
-        match current.window {
-            Some(Window { blender, copy }) => Self::run(transaction, &current.on_disk, blender, Some(copy), edit),
-            None => Self::in_worker(transaction, &current.on_disk, false, edit),
-        }
-    }
-
     /// `edit` is given the path that Blender is to save to.
     pub fn in_worker<T: Send>(
         transaction: &mut Transaction<'a>,
@@ -90,7 +76,11 @@ impl<'a> Editing<'a> {
     ) -> Result<(Self, T)> {
         let saved_to = transaction.scratch_for_blender("blend");
         // Opening the repository is a tenth of a small apply, so it too is done while Blender works.
-        let prepare = || transaction.demand_committable().and_then(|()| Baseline::read(on_disk, snapshot.as_deref()));
+        let prepare = || {
+            let baseline = transaction.demand_committable().and_then(|()| Baseline::read(on_disk, snapshot.as_deref()));
+            transaction.let_windows_save();
+            baseline
+        };
         let (answer, baseline) = threads::both(|| edit(&blender, saved_to.clone()), prepare);
         let answer = answer?;
         Ok((Self { blender, baseline: baseline?, saved_to }, answer))

@@ -13,9 +13,7 @@ use link::{
     BlenderKind, Request,
     message::{Edited, Inspection},
 };
-use model::{
-    Event, Expectation, Hash, Refusal, Result, SceneId, expectation, problem::ProblemChanges,
-};
+use model::{Event, Expectation, Hash, Refusal, Result, SceneId, expectation, problem::ProblemChanges};
 use store::{disk, threads};
 
 use crate::{
@@ -62,7 +60,7 @@ pub enum NewScene<'a> {
 impl NewScene<'_> {
     /// Only then can a person have gone on working while it was made.
     pub(super) fn is_from_worker(&self) -> bool {
-        matches!(self, Self::Edited { editing, .. } if editing.blender.kind != BlenderKind::Window)
+        matches!(self, Self::Edited { .. })
     }
 }
 
@@ -96,13 +94,12 @@ impl Accepted<'_> {
 
     /// Call once the commit is made, with the edit's file in view.
     pub fn tell_blender(self, transaction: &Transaction) {
-        let holder = self.editor.map(|(blender, is_as_saved)| {
-            blender.accept(self.unchanged.clone().unwrap_or_else(|| transaction.scene_version()), is_as_saved);
-            blender.kind
-        });
-        let has_window = || blender::greet(&transaction.project, BlenderKind::Window).is_some();
-        if self.unchanged.is_none() && holder.is_none_or(|kind| kind != BlenderKind::Window && has_window()) {
-            hand_edits::refresh_writer(transaction);
+        match (self.editor, self.unchanged) {
+            (Some((worker, is_as_saved)), unchanged) => {
+                worker.accept(unchanged.unwrap_or_else(|| transaction.scene_version()), is_as_saved)
+            }
+            (None, None) => hand_edits::refresh_worker(transaction),
+            (None, Some(_)) => {}
         }
     }
 }
@@ -201,21 +198,10 @@ fn accept_edit<'a>(
     }
     threads::drop_in_background(new);
     let is_as_saved = was_as_saved || !judged.changes.is_empty() || judged.fingerprint == context.found.id.fingerprint;
-    if blender.kind != BlenderKind::Window {
-        demand_window_unedited(transaction, &judged)?;
-    }
     Ok(Accepted {
         editor: Some((blender, is_as_saved)),
         ..record(transaction, context, judged, prepared, inspection, code)?
     })
-}
-
-/// Code may run for long, and the artist may have gone on working in a window that is about to be loaded anew.
-fn demand_window_unedited(transaction: &mut Transaction, judged: &Judged) -> Result<()> {
-    if judged.changes.is_empty() || blender::greet(&transaction.project, BlenderKind::Window).is_none() {
-        return Ok(());
-    }
-    hand_edits::demand_unpaused(transaction).and_then(|()| hand_edits::unedited_scene(transaction)).map(drop)
 }
 
 fn accept_held<'a>(transaction: &mut Transaction, context: Context, held: Held) -> Result<Accepted<'a>> {
@@ -246,7 +232,7 @@ pub(super) fn record<'a>(
         Judged { changes, fingerprint, series, .. },
     ) = (context, judged.in_scope.clone().map(|()| &judged)?);
     blender::demand_series(*series, found.accepted.blender)?;
-    hand_edits::demand_unopposed(&by_hand, changes)?;
+    hand_edits::telling::demand_unopposed(&by_hand, changes)?;
     expectation::demand(&inspection.outcomes, "change the edit so that these hold, and send it again")?;
     let (is_key_chosen, key) = (key.as_ref().is_some_and(|key| !key.is_automatic), key.map(|key| key.recorded));
     if changes.is_empty() && !judged.opens_elsewhere {
@@ -281,7 +267,7 @@ fn accept_earlier<'a>(
     if !transaction.state.protected.is_empty() || transaction.state.has_several_files() {
         gate::judge_going_back(transaction, &current.content, &earlier.content)?;
     }
-    let changes = crate::project::scene::compare(transaction.call, Some(&transaction.project), current, earlier)?;
+    let changes = crate::project::scene::compare(transaction.call, Some(&transaction.project), &current, &earlier)?;
     scene_file::place(transaction, &found.path, prepared, Some(found))?;
     let receipt = Receipt::of(transaction.record(Event::Reverted { scene, restored, changes })?);
     then.map(|event| transaction.record(event).map(drop)).transpose()?;

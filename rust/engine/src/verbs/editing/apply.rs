@@ -16,7 +16,6 @@ use crate::{
         Authority, Candidate,
         files::Output,
         hand_edits,
-        hand_edits::Current,
         receipt::Receipt,
         resend,
         resend::Key,
@@ -83,10 +82,10 @@ fn outputs<'a>(transaction: &mut Transaction, blender: &Blender, batch: &Batch) 
     Ok(outputs)
 }
 
-fn candidate<'a>(transaction: &mut Transaction<'a>, current: Current<'a>, batch: &Batch) -> Result<Candidate<'a, ()>> {
+fn candidate<'a>(transaction: &mut Transaction<'a>, current: OnDisk, batch: &Batch) -> Result<Candidate<'a, ()>> {
     usage::demand_usable(&transaction.project, &transaction.state, batch)?;
     let (root, label) = (transaction.project.root.clone(), batch.outcome());
-    let scope = transaction.state.open_change()?.declaration.scope.clone();
+
     transaction.call.report("edit", 0, 1, &label);
     let operations = batch.operations();
     let sets_keys = operations.iter().any(|operation| operation["operation"] == "keyframes");
@@ -95,10 +94,9 @@ fn candidate<'a>(transaction: &mut Transaction<'a>, current: Current<'a>, batch:
     let agents_actions = authorship.unwrap_or_default().names(model::Kind::Action);
     let libraries = transaction.scratch_for_blender("d");
     let libraries_to = libraries.clone();
-    let edit = |blender: &Blender, to| {
-        blender.ask(&Request::Edit { root, operations, label, scope, agents_actions, libraries_to, to })
-    };
-    let (editing, edited) = Editing::in_writer(transaction, current, edit)?;
+    let edit =
+        |blender: &Blender, to| blender.ask(&Request::Edit { root, operations, agents_actions, libraries_to, to });
+    let (editing, edited) = Editing::in_worker(transaction, &current, false, edit)?;
     let mut outputs = outputs(transaction, &editing.blender, batch)?;
     for path in batch.new_libraries() {
         let made = Rearrangement::Make { path: path.clone(), from: path.under(&libraries), is_empty: false };
@@ -233,11 +231,7 @@ impl Verb for IssueTicket {
     fn run(self, call: &Call) -> Result<Reply<Issued>> {
         let mut transaction = Transaction::open(call, call.project()?, "ticket")?;
         let (payload, outcome, scope) = self.payload.identify(&transaction.state, self.code)?;
-        hand_edits::demand_accepted(
-            call,
-            &transaction.project,
-            &OnDisk::of(&transaction.project, &transaction.state)?,
-        )?;
+        hand_edits::settled_scene(&mut transaction)?;
         transaction.imply_change(&outcome, scope)?;
         let (token, ticket) = transaction.issue_ticket(payload)?;
         transaction.note()?;

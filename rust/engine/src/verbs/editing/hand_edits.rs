@@ -11,7 +11,8 @@ use store::{disk, threads};
 
 use crate::{
     Call, Reply,
-    pipeline::{hand_edits, hand_edits::Window, receipt::Receipt, scene::scene_file, transaction::Transaction},
+    blender::window::Window,
+    pipeline::{hand_edits, receipt::Receipt, scene::scene_file, transaction::Transaction},
     project::{
         scene,
         scene::{OnDisk, Saved},
@@ -27,6 +28,10 @@ pub struct Discarded {
     /// A copy of the scene with the edits in it.
     pub kept: PathBuf,
     pub changes: Vec<Difference>,
+}
+
+fn artist_is_busy() -> Refusal {
+    Refusal::new(model::Code::Busy, "the artist is in the middle of something", "wait a little, then send it again")
 }
 
 fn nothing_outside(transaction: &Transaction) -> Refusal {
@@ -48,21 +53,21 @@ impl Verb for Adopt {
         let Self { message } = self;
         let mut transaction = Transaction::open(call, call.project()?, "adopt")?;
         hand_edits::demand_unpaused(&transaction)?;
-        let on_disk = OnDisk::of(&transaction.project, &transaction.state)?;
-        let window = Window::find(&mut transaction, &on_disk.source)?;
-        let window = window.filter(|window| window.demand_unedited(&on_disk).is_err());
-        if let Some(series) =
-            window.as_ref().map(|window| window.blender.series).filter(|series| *series != on_disk.id.blender)
-        {
-            call.consent.demand(&upgrade::question(&on_disk.path, on_disk.id.blender, series), step("adopt"))?;
-        }
-        if window.is_none() && on_disk.id.sha256 == on_disk.accepted.sha256 {
-            return Err(nothing_outside(&transaction));
-        }
-        let receipt = hand_edits::commit(&mut transaction, &on_disk, window.as_ref(), message)?;
-        if window.is_none() {
-            hand_edits::refresh_writer(&transaction);
-        }
+        let (on_disk, window) =
+            (OnDisk::of(&transaction.project, &transaction.state)?, Window::find(call, &transaction.project)?);
+        let series = window.as_ref().map(|window| window.series).filter(|series| *series != on_disk.id.blender);
+        series
+            .map(|series| {
+                call.consent.demand(&upgrade::question(&on_disk.path, on_disk.id.blender, series), step("adopt"))
+            })
+            .transpose()?;
+        let taken = hand_edits::take(&mut transaction, window.as_ref(), &hand_edits::Taking::Adopt(message), true)?;
+        let receipt = match taken.receipt {
+            Some(receipt) => receipt,
+            None if window.is_some() && taken.capture.is_none() => return Err(artist_is_busy()),
+            None => return Err(nothing_outside(&transaction)),
+        };
+        hand_edits::refresh_worker(&transaction);
         reply(receipt, transaction.state.next().instruction)
     }
 }
@@ -79,15 +84,24 @@ impl Verb for Discard {
         let (path, accepted) = transaction.state.accepted().map(|(path, id)| (path.clone(), *id))?;
         let file = transaction.project.path(&path);
         let source = Source::at(file.clone()).ok();
-        let gone = Source { path: file.clone(), version: String::new() };
+
         hand_edits::demand_unpaused(&transaction)?;
-        let window = Window::find(&mut transaction, source.as_ref().unwrap_or(&gone))?.map(|window| window.copy);
+        let open = Window::find(call, &transaction.project)?;
+        let capture = open
+            .as_ref()
+            .map(|open| hand_edits::capture(&mut transaction, open, true)?.ok_or_else(artist_is_busy))
+            .transpose()?;
+        let (window, unsaved) = capture.map(|capture| (capture.copy, capture.work.changes)).unzip();
         // The file may be missing or damaged, and is restored all the same.
         let (edited, found) = (window.as_ref().unwrap_or(&file), source.map(|source| source.version));
         let (after, good) =
             threads::both(|| Saved::read(edited), || scene_file::restore_accepted(&mut transaction, found));
         let good = good?;
-        let changes = after.and_then(|after| scene::compare(call, Some(&transaction.project), good, after));
+        let unsaved = unsaved.filter(|_| disk::hash(&file) == Ok(accepted.sha256));
+        let changes = unsaved.map_or_else(
+            || after.and_then(|after| scene::compare(call, Some(&transaction.project), &good, &after)),
+            Ok,
+        );
         if changes.as_ref().is_ok_and(Vec::is_empty) && disk::hash(&file) == Ok(accepted.sha256) {
             return Err(nothing_outside(&transaction));
         }
@@ -116,7 +130,9 @@ impl Verb for Discard {
         }
         transaction.record(Event::Discarded { kept, changes: changes.clone() })?;
         transaction.commit()?;
-        hand_edits::refresh_writer(&transaction);
+        hand_edits::forget_save(&transaction.project, true);
+        hand_edits::refresh_worker(&transaction);
+        open.map(|open| hand_edits::delivery::reload(&transaction, &open)).transpose()?;
         reply(Discarded { kept: copy, changes }, transaction.state.next().instruction)
     }
 }

@@ -5,3 +5,4 @@ pub mod change;
 pub mod hand_edits;
 pub mod protect;
 pub mod python;
+pub mod sync;

@@ -53,7 +53,9 @@ impl Verb for Protect {
 
     fn run(self, call: &Call) -> Result<Reply<Done>> {
         let mut transaction = Transaction::open(call, call.project()?, "protect")?;
-        let scene = OnDisk::of(&transaction.project, &transaction.state)?.read()?;
+        // What is to be protected may be new in the artist's window.
+        let settled = crate::pipeline::hand_edits::settled_scene(&mut transaction);
+        let scene = settled.or_else(|_| OnDisk::of(&transaction.project, &transaction.state))?.read()?;
         transaction
             .conclude(Event::Protected { blocks: resolve(&self.names, &scene.content.blocks(), "in the scene")? })
     }

@@ -17,12 +17,12 @@ use crate::{
     pipeline,
     pipeline::{
         Authority, Candidate, Outcome,
-        hand_edits::Current,
         receipt::Receipt,
         resend::Key,
         scene::{NewScene, held::Held},
         transaction::Transaction,
     },
+    project::scene::OnDisk,
     registry::Verb,
     reply,
     text::Text,
@@ -116,11 +116,11 @@ impl Python {
     fn candidate<'a>(
         &self,
         transaction: &mut Transaction<'a>,
-        current: Current<'a>,
+        current: OnDisk,
         outputs: &Outputs,
         outcome: String,
     ) -> Result<Candidate<'a, Said>> {
-        let (code, base) = (self.source()?, current.on_disk.id.sha256);
+        let (code, base) = (self.source()?, current.id.sha256);
         let expect = self.expect.clone().map(expectation::read).transpose()?.unwrap_or_default();
         let limit = scripts::time_limit(self.timeout.unwrap_or(DEFAULT_SECONDS))?;
         let ended = SceneScript { code: &code, limit, outputs, context: None }.run(transaction, current);

@@ -22,7 +22,8 @@ impl Verb for CheckAssets {
 
     fn run(self, call: &Call) -> Result<Reply<Done>> {
         let mut transaction = Transaction::open(call, call.project()?, "assets")?;
-        let (on_disk, project) = (hand_edits::unedited_scene(&mut transaction)?, transaction.project.clone());
+        let (on_disk, project) = (hand_edits::settled_scene(&mut transaction)?, transaction.project.clone());
+        transaction.let_others_commit();
         let reader = Blender::reader(call, Some(&project), Some(on_disk.accepted.blender))?;
         let uses = usage::uses(&project, &transaction.state, &reader, Some(on_disk.source))?;
         transaction.record(usage::check(&transaction, &uses, true)?)?;

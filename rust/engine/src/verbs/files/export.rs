@@ -18,9 +18,9 @@ use crate::{
     pipeline::{
         Authority, Candidate, files,
         files::{NewContent, NewFile, Output},
-        hand_edits::Current,
         transaction::Transaction,
     },
+    project::scene::OnDisk,
     registry::Verb,
     reply,
     text::{Text, committed},
@@ -151,7 +151,7 @@ impl Verb for ExportScene {
         format
             .fault(&path)
             .map_or(Ok(()), |fault| Err(Refusal::invalid(format!("{path} {fault}"), "give such a path")))?;
-        let make = |transaction: &mut Transaction, Current { on_disk, .. }| {
+        let make = |transaction: &mut Transaction, on_disk: OnDisk| {
             let blender = Blender::reader(call, Some(&transaction.project), Some(on_disk.accepted.blender))?;
             Ok(Candidate::of_files(
                 (),

@@ -18,11 +18,10 @@ use serde_json::{Value, json};
 use store::{Project, disk, open};
 
 use crate::{
-    Call, Reply,
+    Call, Reply, pipeline,
     pipeline::{
         Authority, Candidate,
         files::{NewContent, NewFile, Output},
-        hand_edits::Current,
         scene::{
             NewScene,
             merged::{Merge, Purpose},
@@ -33,7 +32,7 @@ use crate::{
     project::{
         paths,
         scene::{
-            Saved, {self},
+            OnDisk, Saved, {self},
         },
         state_of,
     },
@@ -90,7 +89,7 @@ pub struct MergedFile {
 fn into_scene(call: &Call, project: Project, merged: Saved, ours: &Saved) -> Result<Option<String>> {
     let (payload, outcome) = (Hash::of(merged.bytes()), "Merge another version of the scene".into());
     let authority = Authority::Ticket { token: None, payload, outcome, scope: Scope::default() };
-    let make = |transaction: &mut Transaction, Current { on_disk, .. }: Current| {
+    let make = |transaction: &mut Transaction, on_disk: OnDisk| {
         // The scene may have gone on since `ours` was copied from it, and nothing of that may be lost.
         let (current, message) = (on_disk.read()?, "the project's scene has changes that clash with the merged file");
         let refuse = |conflicts: &[_]| merge::refusal(message, conflicts, "give the project's scene itself as ours");

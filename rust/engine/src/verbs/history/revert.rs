@@ -7,9 +7,8 @@ use store::journal::Wanted;
 
 use crate::{
     Call, Reply, pipeline,
-    pipeline::{
-        Authority, Candidate, hand_edits::Current, receipt::Receipt, scene::NewScene, transaction::Transaction,
-    },
+    pipeline::{Authority, Candidate, receipt::Receipt, scene::NewScene, transaction::Transaction},
+    project::scene::OnDisk,
     registry::Verb,
     reply,
 };
@@ -69,8 +68,8 @@ pub(crate) fn restore(transaction: &mut Transaction, seq: u64, then: Option<Even
             advice![step("undo").operand("entry", "ENTRY"), " takes one edit back, and keeps the paths"],
         ));
     }
-    let make = |transaction: &mut Transaction, current: Current| {
-        let series = current.on_disk.accepted.blender;
+    let make = |transaction: &mut Transaction, current: OnDisk| {
+        let series = current.accepted.blender;
         if scene.blender != series {
             let next = advice!["check that version out with git, then ", step("adopt"), " it"];
             return Err(Refusal::wrong_state(

@@ -17,10 +17,7 @@ use super::revert;
 use crate::{
     Call, Reply,
     pipeline::{
-        Authority, Candidate,
-        hand_edits::{
-            Current, {self},
-        },
+        Authority, Candidate, hand_edits,
         receipt::Receipt,
         scene::{
             NewScene,
@@ -30,7 +27,7 @@ use crate::{
         {self},
     },
     project::scene::{
-        Saved, {self},
+        OnDisk, Saved, {self},
     },
     registry::Verb,
     reply,
@@ -90,7 +87,7 @@ fn undo(
     is_meant: impl Fn(&Entry) -> bool,
     then: Option<Event>,
 ) -> Result<Receipt> {
-    let make = |transaction: &mut Transaction, Current { on_disk, .. }: Current| {
+    let make = |transaction: &mut Transaction, on_disk: OnDisk| {
         let (edits, current, mut undone) = (edits_from(transaction, first)?, on_disk.read()?, None);
         let meant: Vec<_> = edits.iter().filter(|(_, entry)| is_meant(entry)).collect();
         for (before, entry) in meant.iter().rev() {

@@ -29,10 +29,9 @@ use crate::{
     },
     pipeline,
     pipeline::{
-        Authority, Candidate, Outcome, hand_edits::Current, receipt::Receipt, resend, resend::Key, scene::NewScene,
-        transaction::Transaction,
+        Authority, Candidate, Outcome, receipt::Receipt, resend, resend::Key, scene::NewScene, transaction::Transaction,
     },
-    project::{paths, scene, state_of, trust},
+    project::{paths, scene, scene::OnDisk, state_of, trust},
     registry::Verb,
     reply,
     text::{Text, committed, indented},
@@ -222,7 +221,7 @@ impl Prepared {
 /// The script works in the project's worker, and what that saves goes through the same gate as a batch.
 fn edit<'a>(
     transaction: &mut Transaction<'a>,
-    current: Current<'a>,
+    current: OnDisk,
     prepared: &Prepared,
     source: &str,
 ) -> Result<Candidate<'a, Executed>> {
@@ -234,7 +233,7 @@ fn edit<'a>(
             inputs.push_mut(transaction.scratch_for_blender("in").join(file.file_name().unwrap_or_default())),
         )?;
     }
-    let (scene, project) = (current.on_disk.source.path.clone(), transaction.project.clone());
+    let (scene, project) = (current.source.path.clone(), transaction.project.clone());
     let context = Some(json!({"args": prepared.receipt.args, "inputs": inputs, "look": prepared.arguments["look"]}));
     let (editing, edited, ran, _) =
         SceneScript { code: source, limit: prepared.limit, outputs: &prepared.outputs, context }

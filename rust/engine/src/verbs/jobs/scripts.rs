@@ -13,13 +13,13 @@ use store::{Project, disk};
 use crate::{
     Call,
     assets::source,
-    blender::{Blender, job, sandbox},
+    blender::{Blender, job, sandbox, window::Window},
+    pipeline,
     pipeline::{
-        hand_edits::Current,
         scene::editing::Editing,
         transaction::{SCRIPTS_FOLDER, Transaction},
     },
-    project::{state_of, trust},
+    project::{scene::OnDisk, state_of, trust},
     verbs::jobs::outputs::Outputs,
 };
 
@@ -82,11 +82,11 @@ impl SceneScript<'_> {
     pub fn run<'a>(
         self,
         transaction: &mut Transaction<'a>,
-        current: Current<'a>,
+        current: OnDisk,
     ) -> Result<(Editing<'a>, Edited, Ran, PathBuf)> {
-        // The artist goes on working meanwhile.
-        let Current { on_disk, window } = current;
-        drop(window);
+        let window = Window::find(transaction.call, &transaction.project)?;
+        let selection =
+            window.map(|window| window.try_ask(&Request::Selection { source: None })).transpose()?.flatten();
         let (output_dir, root) = (transaction.scratch_for_blender("out"), transaction.project.root.clone());
         disk::make_folder(&output_dir)?;
         let (code, delivered_to, seconds) = (self.code.into(), self.outputs.folder.clone(), self.limit.as_secs_f64());
@@ -97,10 +97,11 @@ impl SceneScript<'_> {
             delivered_to,
             seconds,
             context: self.context,
+            selection,
         };
         let edit =
             |blender: &Blender, to| Ok((blender.ask::<Ran>(&request)?, blender.ask::<Edited>(&Request::Save { to })?));
-        let (editing, (ran, edited)) = Editing::in_worker(transaction, &on_disk, true, edit)?;
+        let (editing, (ran, edited)) = Editing::in_worker(transaction, &current, true, edit)?;
         job::copy_own_files(&output_dir, self.outputs.waiting.path())?;
         // Only the engine says what an edit may reach.
         Ok((editing, Edited { lines: edited.lines, ..Edited::default() }, ran, output_dir))

@@ -103,7 +103,8 @@ fn create<'a>(
         Some((saved, version)) => (saved, None, Some(version)),
         None => {
             let to = transaction.scratch_for_blender("blend");
-            Blender::writer(call, &project, None)?.ask::<()>(&Request::Resave { source: None, to: to.clone() })?;
+            Blender::worker(call, &project, None, false)?
+                .ask::<()>(&Request::Resave { source: None, to: to.clone() })?;
             (Saved::read(&to)?, Some(to), None)
         }
     };

@@ -9,7 +9,7 @@ use store::disk;
 
 use crate::{
     Call, Done, Reply, blender,
-    blender::{Blender, find},
+    blender::{Blender, find, window::Window},
     pipeline::{hand_edits, scene::scene_file, transaction::Transaction},
     project::scene::{OnDisk, Saved},
     registry::Verb,
@@ -25,16 +25,12 @@ pub fn question(scene: &ProjectPath, from: Series, to: Series) -> String {
 pub fn resave(transaction: &mut Transaction, series: Series) -> Result<String> {
     let (on_disk, to) =
         (OnDisk::of(&transaction.project, &transaction.state)?, transaction.scratch_for_blender("blend"));
-    let blender = Blender::writer(transaction.call, &transaction.project, Some(series))?;
+    let blender = Blender::worker(transaction.call, &transaction.project, Some(series), false)?;
     blender::demand_series(blender.series, series)?;
     blender.ask::<()>(&Request::Resave { source: Some(on_disk.source.clone()), to: to.clone() })?;
     // Some of versioning shows only in the second save, and would later pass for an edit.
-    let (once, twice) = (link::Source::at(to)?, transaction.scratch_for_blender("blend"));
-    let saved = if blender.kind == link::BlenderKind::Window {
-        once.path
-    } else {
-        blender.ask::<()>(&Request::Resave { source: Some(once), to: twice.clone() }).map(|()| twice)?
-    };
+    let (once, saved) = (link::Source::at(to)?, transaction.scratch_for_blender("blend"));
+    blender.ask::<()>(&Request::Resave { source: Some(once), to: saved.clone() })?;
     let previous = Storage::read(disk::read(&on_disk.source.path)?).ok();
     let scene = scene_file::put(transaction, &on_disk, &Saved::read(&saved)?, Some(saved), previous.as_ref())?;
     transaction.record(Event::Upgraded { scene })?;
@@ -55,10 +51,16 @@ impl Verb for Upgrade {
         let on_disk = OnDisk::of(&transaction.project, &transaction.state)?;
         hand_edits::demand_accepted(call, &transaction.project, &on_disk)?;
         let from = on_disk.accepted.blender;
-        let window = blender::greet(&transaction.project, link::BlenderKind::Window)
-            .and_then(|window| window.version.parse().ok());
-        let to = window
-            .map_or_else(|| find::choose(call, Some(Series(from.0, from.1 + 1))).map(|install| install.series), Ok);
+        let window = Window::find(call, &transaction.project)?;
+        if window.as_ref().is_some_and(|window| !window.greeting.flagged.is_empty()) {
+            let next = model::advice![
+                step("adopt"),
+                " keeps them and moves the file on; or ask the artist to use File > Revert"
+            ];
+            return Err(Refusal::new(Code::OutsideChange, "the open window may have unsaved edits", next));
+        }
+        let newer = || find::choose(call, Some(Series(from.0, from.1 + 1))).map(|install| install.series);
+        let to = window.as_ref().map_or_else(newer, |window| Ok(window.series));
         let to = to.ok().filter(|to| *to > from).ok_or_else(|| {
             Refusal::new(Code::NoBlender, format!("no Blender newer than {from} was found"), "name one with --blender")
         })?;

@@ -41,7 +41,8 @@ impl Verb for Describe {
         };
         reply(
             Description(
-                Subject::of(call, self.file.as_deref())?.ask(call, |source| Request::Describe { source, block })?,
+                Subject::of(call, self.file.as_deref())?
+                    .ask(call, |source| Request::Describe { source, block: block.clone() })?,
             ),
             "",
         )

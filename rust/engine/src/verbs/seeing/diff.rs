@@ -24,7 +24,7 @@ pub struct Diff {
 }
 
 /// None stands for the project's scene file.
-fn side(call: &Call, name: Option<&str>) -> Result<Saved> {
+pub(super) fn side(call: &Call, name: Option<&str>) -> Result<Saved> {
     if let Some(file) = name.map(|name| call.folder.join(name)).filter(|file| file.is_file()) {
         return Saved::read(&file);
     }
@@ -74,7 +74,7 @@ impl Verb for Compare {
     fn run(self, call: &Call) -> Result<Reply<Diff>> {
         let (before, after) =
             threads::both(|| side(call, self.from.as_deref().or(Some("HEAD"))), || side(call, self.to.as_deref()));
-        let changes = scene::compare(call, open::find(&call.folder).ok().as_ref(), before?, after?)?;
+        let changes = scene::compare(call, open::find(&call.folder).ok().as_ref(), &before?, &after?)?;
         reply(Diff { changes }, "")
     }
 }

@@ -37,8 +37,8 @@ impl Verb for ListFacts {
     fn run(self, call: &Call) -> Result<Reply<Facts>> {
         let query = self.query.checked()?;
         let asked = query.clone();
-        let facts: Facts =
-            Subject::of(call, self.file.as_deref())?.ask(call, |source| Request::Facts { source, query })?;
+        let facts: Facts = Subject::of(call, self.file.as_deref())?
+            .ask(call, |source| Request::Facts { source, query: query.clone() })?;
         let page = |offset| step("facts").options(Query { offset, ..asked });
         let next = facts.next_offset.map(|offset| {
             advice![

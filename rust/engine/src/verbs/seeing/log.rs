@@ -37,6 +37,8 @@ pub struct ShowLog {
 #[derive(Clone, Debug, Serialize)]
 pub struct Logged {
     pub summary: String,
+    /// The same for an artist.
+    pub purpose: String,
     /// None while the entry waits for the next commit.
     pub commit: Option<String>,
     #[serde(flatten)]
@@ -87,6 +89,7 @@ fn page(project: &Project, filter: &ShowLog, after: u64) -> Result<(Log, u64)> {
     });
     let logged = |entry: Entry| Logged {
         summary: entry.event.summary().unwrap_or_else(|| entry.event.kind().to_string()),
+        purpose: entry.event.purpose(),
         commit: commits.as_ref().and_then(|commits| commits.get(&entry.seq).cloned()),
         entry,
         names_file: journal.state.has_several_files() && !filter.only_file,

@@ -64,6 +64,11 @@ pub struct Look {
     pub size: Option<u32>,
     /// By default the current one.
     pub frame: Option<i32>,
+    /// What the artist sees in their window, as it is on their screen.
+    pub viewport: bool,
+    /// The scene as this entry of the log left it.
+    #[schemars(extend("terminal" = "only"))]
+    pub entry: Option<u64>,
     /// A PNG to write.
     #[schemars(extend("terminal" = "-o only"))]
     pub output: Option<PathBuf>,
@@ -112,7 +117,7 @@ impl Verb for Look {
     type Data = Looked;
 
     fn run(self, call: &Call) -> Result<Reply<Looked>> {
-        let Self { file, scene, mut views, sheet, objects, mark, size, frame, output } = self;
+        let Self { file, scene, mut views, sheet, objects, mark, size, frame, viewport, entry, output } = self;
         let (file, output) = (file.as_deref(), output.as_deref());
         if output
             .is_some_and(|output| output.extension().is_none_or(|extension| !extension.eq_ignore_ascii_case("png")))
@@ -120,7 +125,10 @@ impl Verb for Look {
             return Err(Refusal::invalid("a look is a PNG", "give an output path that ends in .png"));
         }
         let output = output.map(|output| files::loose_file(call, output)).transpose()?;
-        let subject = Subject::of(call, file)?;
+        if viewport {
+            return super::selection::viewport(call, output, size);
+        }
+        let subject = entry.map_or_else(|| Subject::of(call, file), |entry| Subject::at_entry(call, entry))?;
         views.extend(if sheet {
             &[View::Camera, View::Iso, View::Front, View::Top][..]
         } else if views.is_empty() {
@@ -133,19 +141,18 @@ impl Verb for Look {
         let marked = mark.then(|| marks(call, &subject, scene.clone())).transpose()?;
 
         let (folder, blender) = (tempfile::tempdir().at(&std::env::temp_dir())?, subject.reader(call)?);
-        let (source, size) =
-            (Source::at(subject.source.path.clone())?, size.unwrap_or(if views.len() > 1 { 400 } else { 512 }));
-        let request = Request::Look {
-            source: source.clone(),
-            scene,
-            views,
-            objects,
+        let size = size.unwrap_or(if views.len() > 1 { 400 } else { 512 });
+        let request = |source| Request::Look {
+            source,
+            scene: scene.clone(),
+            views: views.clone(),
+            objects: objects.clone(),
             marks: marked.clone().unwrap_or_default(),
             size,
             frame,
             folder: folder.path().into(),
         };
-        let made: Vec<Picture> = subject.explain(blender.ask(&request))?;
+        let (made, source): (Vec<Picture>, _) = subject.ask_of(&blender, request)?;
         drop(blender);
         let pictures: Vec<_> = made.iter().map(|made| picture::read(&made.path)).collect::<Result<_>>()?;
         let views: Vec<_> = made
@@ -185,7 +192,8 @@ impl Text for Looked {
     fn lines(&self) -> Vec<String> {
         let flagged = self.views.iter().filter(|seen| !seen.statistics.flags.is_empty());
         let flags = flagged.map(|seen| format!("{}: {}", seen.view, list(seen.statistics.flags.iter().map(tag))));
-        let is_studio = self.marked.is_some() || self.views.iter().any(|seen| seen.view != "camera");
+        let is_studio = self.marked.is_some()
+            || self.views.iter().any(|seen| !["camera", "viewport"].contains(&seen.view.as_str()));
         let flags = flags.chain(is_studio.then(|| {
             "colours are made up to tell objects apart; only the unmarked camera view shows materials".into()
         }));

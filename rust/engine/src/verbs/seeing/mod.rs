@@ -7,5 +7,6 @@ pub mod facts;
 pub mod links;
 pub mod log;
 pub mod look;
+pub mod selection;
 pub mod status;
 pub mod subject;

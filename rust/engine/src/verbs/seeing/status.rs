@@ -42,6 +42,8 @@ pub struct Status {
     pub stage: Stage,
     pub entry: u64,
     pub policy: Policy,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub waivers: Vec<model::problem::Waiver>,
     /// Edited since they were registered, to no effect yet.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub unregistered: Vec<ProjectPath>,
@@ -59,7 +61,11 @@ pub struct Status {
     pub busy: Option<String>,
     /// A render or a script is running beside the writer.
     pub rendering: bool,
+    /// The artist's window if one has the scene open, and else the worker.
     pub writer: Option<Writer>,
+    /// Edits that have not reached that window yet.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub undelivered: Vec<u64>,
     pub build: &'static str,
 }
 
@@ -75,7 +81,7 @@ pub struct Writer {
 pub struct Outside {
     /// Saved to the scene file.
     pub changes: Vec<Difference>,
-    /// An early warning from the open window; only the next diff is sure.
+    /// Unsaved in the open window, when that last looked.
     pub flagged: Vec<BlockName>,
     pub message: String,
     #[serde(skip)]
@@ -125,6 +131,12 @@ fn unregistered(project: &Project, state: &State) -> Vec<ProjectPath> {
 fn saved_outside(call: &Call, project: &Project, state: &State) -> Option<Outside> {
     let refusal = match OnDisk::of(project, state) {
         Ok(on_disk) if on_disk.looks_accepted() => return None,
+        // Until it is taken in, what the window merely lacked would pass for the artist's deletions.
+        Ok(on_disk)
+            if hand_edits::SavedByWindow::find(project).is_some() && !blender::window::waiting(project).is_empty() =>
+        {
+            return Some(Outside { message: format!("the artist has saved {}", on_disk.path), ..Outside::default() });
+        }
         Ok(on_disk) if on_disk.id.blender != on_disk.accepted.blender => {
             return Some(Outside {
                 message: format!("{} was saved by Blender {}", on_disk.path, on_disk.id.blender),
@@ -163,6 +175,7 @@ impl Verb for ShowStatus {
         review::mark_outdated(&project, &mut state);
         let greeted = |kind| Some((kind, blender::greet(&project, kind)?));
         let writer = greeted(BlenderKind::Window).or_else(|| greeted(BlenderKind::Background));
+        let has_window = writer.as_ref().is_some_and(|(kind, _)| *kind == BlenderKind::Window);
         let mut outside = if activity.is_some() { None } else { saved_outside(call, &project, &state) };
         if let Some((_, window)) = writer.as_ref().filter(|(_, writer)| !writer.flagged.is_empty()) {
             let unsaved = || Outside {
@@ -197,10 +210,16 @@ impl Verb for ShowStatus {
             stage,
             entry: state.seq,
             policy: state.policy(),
+            waivers: state.waivers(),
             unregistered: unregistered(&project, &state),
             round: round_status(&project, &state),
             outside,
             rendering: running.is_some(),
+            undelivered: blender::window::waiting(&project)
+                .iter()
+                .filter(|_| has_window)
+                .map(|arrival| arrival.entry)
+                .collect(),
             build: link::BUILD,
             busy: activity.or(running).or(in_blender),
             writer: writer.map(|(kind, greeting)| Writer { kind, pid: greeting.pid, version: greeting.version }),
@@ -230,6 +249,9 @@ impl Text for Status {
             self.writer.iter().map(|writer| {
                 format!("writer: {} Blender {}, process {}", tag(&writer.kind), writer.version, writer.pid)
             }),
+        );
+        lines.extend(
+            (!self.undelivered.is_empty()).then(|| format!("not in the window yet: entry {}", list(&self.undelivered))),
         );
         lines.extend((!self.protected.is_empty()).then(|| format!("protected: {}", wording::list(&self.protected))));
         lines.extend(self.change.iter().flat_map(Text::lines));

@@ -32,6 +32,7 @@ impl Subject {
             state.turn_to(Some(&file));
             Some((project.on(&state, &file), state))
         });
+        project.iter().try_for_each(|(project, state)| crate::pipeline::hand_edits::refresh(call, project, state))?;
         Ok(Self { source: Source::at(path)?, project, is_evidence: false })
     }
 
@@ -43,19 +44,44 @@ impl Subject {
         )
     }
 
+    /// The scene as an entry left it, in a file of its own whose relative paths lead where the scene's do.
+    pub fn at_entry(call: &Call, entry: u64) -> Result<Self> {
+        let (project, earlier) = (call.project()?, super::diff::side(call, Some(&entry.to_string()))?);
+        let (from, to) =
+            (project.path(state_of(&project)?.accepted()?.0), project.own("earlier").join(format!("{entry}.blend")));
+        let moved = blend::Relinking { from: &from, to: &to, moved: &|_| None, renamed: &|_, _| None }
+            .apply(&earlier.content)?;
+        store::disk::remove_abandoned(&project.own("earlier"), "", std::time::Duration::from_secs(60));
+        store::disk::write(&to, &*moved.as_ref().unwrap_or(&earlier.content).storage().stored)?;
+        Ok(Self { source: Source::at(to)?, project: None, is_evidence: false })
+    }
+
     /// Asks the Blender that most likely has the file already. A batch may land while it waits for its turn.
-    pub fn ask<T: serde::de::DeserializeOwned>(
-        &self,
-        call: &Call,
-        request: impl FnOnce(Source) -> Request,
-    ) -> Result<T> {
+    pub fn ask<T: serde::de::DeserializeOwned>(&self, call: &Call, request: impl Fn(Source) -> Request) -> Result<T> {
         let blender = match &self.project {
-            Some((project, _)) => Blender::writer(call, project, Some(scene::series_at(&self.source.path)?))?,
+            Some((project, _)) => Blender::worker(call, project, Some(scene::series_at(&self.source.path)?), false)?,
             None => self.reader(call)?,
         };
         let is_tainted = self.is_evidence && blender.as_worker().is_some_and(|worker| worker.has_run_code);
         let blender = if is_tainted { self.reader(call)? } else { blender };
-        self.explain(blender.ask(&request(Source::at(self.source.path.clone())?)))
+        self.ask_of(&blender, request).map(|(answer, _)| answer)
+    }
+
+    /// Gives the version that was read too. An artist may save the file while Blender opens it.
+    pub fn ask_of<T: serde::de::DeserializeOwned>(
+        &self,
+        blender: &Blender,
+        request: impl Fn(Source) -> Request,
+    ) -> Result<(T, Source)> {
+        let attempt = || {
+            Source::at(self.source.path.clone()).and_then(|source| Ok((blender.ask(&request(source.clone()))?, source)))
+        };
+        let again = |refusal: model::Refusal| match refusal.code {
+            Code::Busy | Code::InvalidFile => attempt(),
+            _ if !self.source.path.exists() => attempt(),
+            _ => Err(refusal),
+        };
+        self.explain(attempt().or_else(again).or_else(again))
     }
 
     /// Blender's words for a damaged file say less than ours.
@@ -70,8 +96,8 @@ impl Subject {
         let waivers = self.project.as_ref().map(|(_, state)| state.waivers()).unwrap_or_default();
         self.ask(call, |source| Request::Check {
             source,
-            scenes: scene.into_iter().collect(),
-            criteria: (expect, waivers),
+            scenes: scene.iter().cloned().collect(),
+            criteria: (expect.clone(), waivers.clone()),
         })
     }
 }
