@@ -243,7 +243,8 @@ def test_a_plans_steps_name_their_files(studio):
 
 
 def test_agents_on_different_files_do_not_wait_for_each_other(studio):
-    code = "import os, time\nwhile not os.path.exists(bpy.path.abspath('//go')): time.sleep(0.02)\nbpy.ops.mesh.primitive_cone_add()"
+    code = "import os, time\nwhile not os.path.exists(bpy.path.abspath('//go')): time.sleep(0.02)\n"
+    code += "bpy.ops.mesh.primitive_cone_add()"
     slow = studio.start("--file", ONE, "python", stdin=subprocess.PIPE, stdout=subprocess.DEVNULL)
     slow.stdin.write(code.encode())
     slow.stdin.close()

@@ -66,6 +66,16 @@ def test_the_example_of_each_operation_works_and_changes_the_scene(hosted, name)
     example = hosted.ok("capabilities", name)["operations"][0]["example"]
     makes = name in ("create_mesh", "lathe")
     hosted.apply(*(EXAMPLE_STAGE[-1:] if makes else EXAMPLE_STAGE))
+    if name == "repair_mesh":
+        tent = op(
+            "mesh_from_data",
+            name="Vase",
+            vertices=[[0, 0, 0], [1, 0, 0], [0, 1, 0], [0, 0, 1]],
+            faces=[[0, 1, 3], [1, 2, 3], [2, 0, 3]],
+        )
+        hosted.apply(op("delete_object", name="Vase"), tent)
+    if name == "bake":
+        hosted.apply(cube("Flag"), op("modifier", name="Flag", modifier="CLOTH"))
     if name == "edit_light":
         hosted.apply(op("clear_animation", name="Lamp"))
     assert bool(hosted.apply(example)["changes"]) != (name == "switch_scene")

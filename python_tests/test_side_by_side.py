@@ -70,7 +70,8 @@ def test_the_agent_works_whatever_the_artist_is_doing_and_its_edits_wait(artist)
         assert has(artist, f"Cube {number}") == [False], begin
         artist.keys(*end)
         artist.shows(f"Cube {number}")
-    state = "[[obj.name for obj in bpy.context.selected_objects], bpy.context.mode, bpy.context.scene.cursor.location[:], bpy.context.scene.frame_current]"
+    state = "[[obj.name for obj in bpy.context.selected_objects], bpy.context.mode, "
+    state += "bpy.context.scene.cursor.location[:], bpy.context.scene.frame_current]"
     before = artist.ask(state)
     project.apply(op("modifier", name="Box", modifier="BEVEL"), op("render_settings", samples=3))
     artist.becomes("[len(bpy.data.objects['Box'].modifiers), bpy.context.scene.cycles.samples]", [1, 3])
@@ -230,7 +231,8 @@ def test_this_and_here_mean_the_same_to_the_agent(artist):
         [1, 2, 3],
         7,
     ]
-    code = "c = bpy.context\n[c.object.name, c.scene.frame_current, c.scene.cursor.location, [f.index for f in c.object.data.polygons if f.select]]"
+    code = "c = bpy.context\n[c.object.name, c.scene.frame_current, c.scene.cursor.location, "
+    code += "[f.index for f in c.object.data.polygons if f.select]]"
     answer = project.python(code)
     assert (answer["result"], answer["commit"]) == (["Box", 7, [1, 2, 3], chosen["elements"]["Box"]["faces"]], None)
     assert project.ok("look", "--viewport")["views"][0]["flags"] == []
@@ -308,14 +310,12 @@ def test_a_seeded_run_of_random_keys_beside_a_busy_agent(artist):
     try:
         deadline = time.monotonic() + seconds
         while time.monotonic() < deadline:
-            artist.keys(*chance.choice(moves + others + undos))
+            # With nothing selected, some of these keys open a menu.
+            artist.keys(*chance.choice(moves + others + undos), "Escape")
             time.sleep(chance.choice([0, 0, 0.5, 2.6, 2.6]))
     finally:
         stop.set()
         agent.join()
-    artist.screenshot("after-random-keys")
-    # With nothing selected, some of those keys open a menu.
-    artist.keys("Escape", "Escape")
     artist.ask("bpy.context.mode == 'OBJECT' or bpy.ops.object.mode_set(mode='OBJECT')")
     time.sleep(2.5)
     artist.settle()

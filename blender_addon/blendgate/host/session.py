@@ -11,13 +11,12 @@ import bpy
 
 from .. import _core
 from ..errors import Refusal
-from ..formats import exporting
-from ..inspection import links
+from ..inspection import links, needs
 from ..inspection.facts import scene_facts
 from ..inspection.survey import Criteria, Survey
 from ..rendering import pictures
-from ..scene import blocks, files, selection, uses
-from ..scene.scenes import demand_camera, demand_within_pixel_limit, plays_strips, scene_named
+from ..scene import blocks, drivers, files, selection, uses
+from ..scene.scenes import camera_of, demand_camera, demand_within_pixel_limit, plays_strips, scene_named
 from .answering import answer
 
 # A Blender that runs no code starts sooner without it.
@@ -50,7 +49,7 @@ class Session:
         self._used: dict[Path, str | None] = {}
         # Made when code first runs here. It keeps that code's variables.
         self._interpreter: Interpreter | None = None
-        self._is_untidy = False
+        self._is_untidy = self._has_played = False
         self._listings: dict[tuple[str | None, bool], _core.Listing] = {}
 
     def converse(self, caller: _core.Conversation) -> None:
@@ -151,6 +150,7 @@ class Session:
 
     def _begin_edit(self) -> None:
         self.survey.mark()
+        self._has_played = False
         self._before_edit, self._held, self._surveyed = self._held, None, False
         self._listings.clear()
         if self._interpreter:
@@ -162,7 +162,7 @@ class Session:
 
         self._begin_edit()
         painted = files.painted_images()
-        result = run(**batch)
+        result = run(**batch, progress=self.progress)
         files.pack_painted(except_for=painted)
         files.save_copy(to)
         return result
@@ -198,14 +198,20 @@ class Session:
         self.hold(source)
         return describe(blocks.find(*block.split(":", 1)))
 
+    def _note_playing(self, criteria: Criteria) -> None:
+        """Playing fills caches, which a saved file would hold."""
+        if any(expectation.get("during") for expectation in criteria[0]):
+            self._saved_here, self._has_played = False, True
+
     def inspect(self, criteria: Criteria) -> str:
         self._scan()
+        self._note_playing(criteria)
         return self.survey.inspect(None, criteria, bpy.context.scene.name)
 
     def accept(self, version: str, is_as_saved: bool) -> None:
         if self._before_edit:
             self._held, self._before_edit = {**self._before_edit, "version": version}, None
-            self._saved_here, self._is_untidy = is_as_saved, True
+            self._saved_here, self._is_untidy = is_as_saved and not self._has_played, True
             if self._interpreter:
                 self._interpreter.forget_edit()
             self.note_used_files()
@@ -234,12 +240,14 @@ class Session:
         self.hold(source)
         names = [scene_named(name).name for name in scenes]
         self._scan()
+        self._note_playing(criteria)
         return self.survey.inspect(
             names or bpy.data.scenes.keys(), criteria, names[0] if names else bpy.context.scene.name
         )
 
-    def look(self, source: Source, scene: str | None, **view: Any) -> list[dict[str, str]]:
-        self.hold(source)
+    def look(self, source: Source | None, scene: str | None, **view: Any) -> list[dict[str, str]]:
+        if source:
+            self.hold(source)
         return pictures.look(scene_named(scene), self.progress, **view)
 
     def evidence(
@@ -249,10 +257,12 @@ class Session:
         self.release()
         self.hold(source)
         chosen = [scene_named(name) for name in scenes]
-        unstaged = [scene.name for scene in chosen if may_lack_camera and not (scene.camera or plays_strips(scene))]
+        unstaged = [scene.name for scene in chosen if may_lack_camera and not (camera_of(scene) or plays_strips(scene))]
         for scene in (scene for scene in chosen if scene.name not in unstaged):
             demand_camera(scene)
             demand_within_pixel_limit(scene)
+        for scene in chosen:
+            needs.demand_met(scene, scene.frame_current, criteria[1])
         inspection = json.loads(self.check(source, scenes, criteria))
         inspection["problems"] = [
             problem
@@ -276,12 +286,21 @@ class Session:
             self.hold(source)
         return [str(path) for use in uses.uses() for path in use.paths]
 
-    def export(self, source: Source | None, scene: str | None, format: str, to: str) -> str:
-        if source:
+    def export(self, source: Source, scene: str | None, format: str, to: str, **terms: Any) -> tuple[str, Any]:
+        # It brings numpy, which other requests need not wait for.
+        from ..formats import exporting
+
+        def load() -> Any:
             self.hold(source)
-        chosen = scene_named(scene)
-        exporting.export(chosen, format, to)
-        return json.dumps(chosen.name)
+            self.release()
+            return scene_named(scene)
+
+        self.hold(source)
+        return scene_named(scene).name, exporting.export(load, format, path=to, **terms)
+
+    def scripts(self, source: Source) -> dict[str, Any]:
+        self.hold(source)
+        return drivers.scripts()
 
     def stop(self) -> None:
         self.stopping = True

@@ -5,10 +5,12 @@ from collections.abc import Iterable
 from typing import Any
 
 import bpy
+from mathutils import Matrix
 
 from .. import _core, compat
-from ..scene.scenes import strips_of
-from ..scene.temporary import Temporary, depsgraph, rendered, revealed
+from ..scene.as_rendered import as_rendered
+from ..scene.scenes import camera_of, metres_per_unit, strips_of
+from ..scene.temporary import Temporary, depsgraph, rendered
 from . import buffers
 
 Facts = dict[str, Any]
@@ -42,13 +44,13 @@ def facts_about(scene: Any, patterns: Iterable[str]) -> Facts:
     by_name = {obj.name_full: obj for obj in scene.objects}
     names = sorted(by_name)
     wanted = {name for pattern in patterns for name in _core.matching(pattern, names)}
-    measured = {facts["name"]: facts for facts in _measured(scene, [by_name[name] for name in wanted], deep=False)}
+    measured = {facts["name"]: facts for facts in _measured(scene, [by_name[name] for name in wanted], False, False)}
     objects = [measured.get(name) or {"name": name, "type": by_name[name].type} for name in names]
     return {**_settings(scene), "object_count": len(objects), "face_count": 0, "objects": objects}
 
 
-def _measured(scene: Any, originals: list[Any], deep: bool) -> list[Facts]:
-    with revealed(scene) as hidden, Temporary() as temporary:
+def _measured(scene: Any, originals: list[Any], deep: bool, in_detail: bool = True) -> list[Facts]:
+    with as_rendered(scene, in_detail) as hidden, Temporary() as temporary:
         graph = depsgraph(scene)
         evaluated = [obj.evaluated_get(graph) for obj in originals]
         left_out = [index for index, obj in enumerate(evaluated) if not obj.is_evaluated]
@@ -56,6 +58,8 @@ def _measured(scene: Any, originals: list[Any], deep: bool) -> list[Facts]:
             # What a view layer excludes is evaluated in a scene of its own.
             aside = temporary.new(bpy.data.scenes, "Blendgate")
             aside.frame_current = scene.frame_current
+            aside.render.use_simplify = scene.render.use_simplify
+            aside.render.simplify_subdivision = scene.render.simplify_subdivision
             for index in left_out:
                 aside.collection.objects.link(originals[index])
                 temporary.set(originals[index], hide_viewport=False)
@@ -72,7 +76,7 @@ def _numbers(values: Iterable[float]) -> list[float]:
 
 
 def _objects(scene: Any, graph: Any, pairs: list[tuple[Any, Any]], hidden: set[str], deep: bool) -> list[Facts]:
-    renders = rendered(scene)
+    renders, metres = rendered(scene), metres_per_unit(scene)
     instances = Counter(
         instance.parent.name_full
         for instance in graph.object_instances
@@ -90,13 +94,14 @@ def _objects(scene: Any, graph: Any, pairs: list[tuple[Any, Any]], hidden: set[s
         facts = {
             "name": name,
             "type": kind,
-            "location": _numbers(location),
+            "location": _numbers(location * metres),
             "rotation": _numbers(rotation.to_euler()),
             "scale": _numbers(scale),
-            "dimensions": _numbers(result.dimensions),
+            "dimensions": _numbers(result.dimensions * metres),
             "parent": obj.parent and obj.parent.name_full,
             "collections": homes.get(name, []),
             "materials": [slot.material and slot.material.name_full for slot in obj.material_slots],
+            "uv_maps": result.data.uv_layers.keys() if kind == "MESH" else [],
             "modifiers": [{"name": m.name, "type": m.type, "renders": m.show_render} for m in obj.modifiers],
             "instances": instances[name],
             "renders": obj.session_uid in renders,
@@ -105,22 +110,41 @@ def _objects(scene: Any, graph: Any, pairs: list[tuple[Any, Any]], hidden: set[s
             "base_mesh": None,
         }
         objects.append(facts)
+        to_metres = result.matrix_world.to_3x3() * metres if deep else None
         if kind == "MESH":
             meshes += [result.data, obj.data]
-            slots += [(facts, "mesh"), (facts, "base_mesh")]
+            slots += [(facts, "mesh", to_metres), (facts, "base_mesh", to_metres)]
         elif kind in _MADE_INTO_MESHES:
             mesh = result.to_mesh()
-            facts["mesh"] = mesh and mesh_facts(mesh, deep)
+            facts["mesh"] = mesh and _scaled(mesh_facts(mesh, deep), mesh, to_metres)
             if mesh and mesh.vertices:
-                facts["dimensions"] = _numbers(_extent(mesh, axis) * abs(scale[axis]) for axis in range(3))
+                facts["dimensions"] = _numbers(_extent(mesh, axis) * abs(scale[axis]) * metres for axis in range(3))
             result.to_mesh_clear()
         elif kind == "LIGHT":
             facts["light"] = _light(result.data)
         elif kind == "CAMERA":
             facts["camera"] = _camera(result.data)
-    for (facts, key), counts in zip(slots, all_mesh_facts(meshes, deep), strict=True):
-        facts[key] = counts
+    for (facts, key, to_metres), mesh, counts in zip(slots, meshes, all_mesh_facts(meshes, deep), strict=True):
+        facts[key] = _scaled(counts, mesh, to_metres)
     return objects
+
+
+def _scaled(counts: Facts, mesh: Any, matrix: Matrix | None) -> Facts:
+    """With the area and the volume that the mesh has under this matrix."""
+    if matrix is None:
+        return counts
+    sizes = [column.length for column in matrix.col]
+    if max(sizes) - min(sizes) <= 1e-6 * max(sizes):
+        area = counts["surface_area"] * sizes[0] ** 2
+    else:
+        stretched = mesh.copy()
+        stretched.transform(matrix.to_4x4())
+        area = mesh_facts(stretched, deep=True)["surface_area"]
+        bpy.data.meshes.remove(stretched)
+    area, volume = (
+        value if abs(value) < 1e30 else 0.0 for value in (area, counts["volume"] * abs(matrix.determinant()))
+    )
+    return {**counts, "surface_area": area, "volume": volume}
 
 
 def _extent(mesh: Any, axis: int) -> float:
@@ -159,7 +183,7 @@ def _settings(scene: Any) -> Facts:
     render, view = scene.render, scene.view_settings
     return {
         "name": scene.name,
-        "camera": scene.camera and scene.camera.name_full,
+        "camera": (camera := camera_of(scene)) and camera.name_full,
         "world": scene.world and scene.world.name_full,
         "engine": render.engine,
         "resolution": [render.resolution_x, render.resolution_y],

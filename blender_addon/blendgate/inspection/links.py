@@ -6,6 +6,7 @@ from typing import Any
 import bpy
 
 from ..scene import blocks
+from .faults import Found
 
 # Where Blender keeps overrides that the artist had edited, once their library has no place for them any more.
 _LEFTOVERS = "OVERRIDE_RESYNC_LEFTOVERS"
@@ -28,15 +29,16 @@ def _lost_properties(block: Any) -> Iterator[str]:
             yield overridden.rna_path
 
 
-def faults() -> Iterator[tuple[str, str, str]]:
-    """Each with its code, its data-block and its message."""
+def faults() -> Iterator[Found]:
     for name in _dropped:
-        yield "stale-override", name, f"{name} overrides something that its library no longer has, and is dropped"
+        yield Found(
+            "stale-override", name, f"{name} overrides something that its library no longer has, and is dropped"
+        )
     leftovers = bpy.data.collections.get(_LEFTOVERS)
     for block in (block for _, members in blocks.collections() for block in members) if bpy.data.libraries else ():
         name, override = block.name, block.override_library
         if block.library and block.is_missing and block.users and not block.is_library_indirect:
-            yield "missing-link", name, f"{name} is linked from {block.library.name}, which does not have it"
+            yield Found("missing-link", name, f"{name} is linked from {block.library.name}, which does not have it")
         elif override is None or block.library:
             continue
         elif (
@@ -44,6 +46,8 @@ def faults() -> Iterator[tuple[str, str, str]]:
             or override.reference.is_missing
             or (leftovers and block in leftovers.all_objects[:])
         ):
-            yield "stale-override", name, f"{name} overrides something that its library no longer has there"
+            yield Found("stale-override", name, f"{name} overrides something that its library no longer has there")
         elif lost := list(_lost_properties(block)):
-            yield "stale-override", name, f"{name} overrides {', '.join(lost[:4])}, which its library no longer has"
+            yield Found(
+                "stale-override", name, f"{name} overrides {', '.join(lost[:4])}, which its library no longer has"
+            )

@@ -1,22 +1,24 @@
 """Hands a scene's evaluated geometry to Rust, which finds its problems and decides expectations."""
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import bpy
 from mathutils import Vector
 
 from .. import _core
-from ..scene import uses
+from ..errors import Refusal
 from ..scene.animation import playing_curves
-from ..scene.scenes import plays_strips
-from ..scene.temporary import depsgraph, rendered, revealed
-from . import buffers, links, shading
+from ..scene.as_rendered import as_rendered
+from ..scene.scenes import camera_of, metres_per_unit, plays_strips, scene_named
+from ..scene.temporary import Temporary, depsgraph, rendered, view_layers
+from . import buffers, faults, links, needs, shading
 from .facts import facts_about
 
 Criteria = tuple[Sequence[Any], Sequence[Any]]
 
+MAX_FRAMES = 10_000
 _HOLDS_IN_PLACE = {"TRACK_TO", "DAMPED_TRACK", "LOCKED_TRACK", "COPY_ROTATION", "LIMIT_ROTATION", "COPY_SCALE"}
 
 
@@ -39,13 +41,12 @@ class Survey:
     def forget(self) -> None:
         self._shapes.clear()
 
-    def scan(self, scenes: Iterable[Any]) -> None:
+    def scan(self, scenes: Iterable[Any], in_detail: bool = False) -> None:
         buffers.check_layout()
         self._materials.clear()
-        missing = [(use.user, use.label) for use in uses.uses() if use.missing]
         for scene in scenes:
-            with revealed(scene):
-                self._scan(scene, missing)
+            with as_rendered(scene, in_detail):
+                self._scan(scene)
         names = [scene.name for scene in bpy.data.scenes]
         self._shapes = {name: shapes for name, shapes in self._shapes.items() if name in names}
         self._in_use = {name: shapes for name, shapes in self._in_use.items() if name in names}
@@ -58,16 +59,27 @@ class Survey:
         self._core.mark()
 
     def inspect(self, scenes: list[str] | None, criteria: Criteria, current: str) -> str:
+        found = self._inspect(scenes, criteria, current)
+        apart = {number: each for number, each in enumerate(criteria[0]) if is_judged_apart(each)}
+        if not apart:
+            return found
+        inspection = json.loads(found)
+        for number, expectation in apart.items():
+            if (name := expectation.get("scene") or current) in bpy.data.scenes:
+                inspection["outcomes"][number] = _outcome_apart(scene_named(name), expectation, criteria[1])
+        return json.dumps(inspection)
+
+    def _inspect(self, scenes: list[str] | None, criteria: Criteria, current: str) -> str:
         patterns: dict[str, set[str]] = {}
         for expectation in criteria[0]:
             patterns.setdefault(expectation.get("scene") or current, set()).add(str(expectation.get("object") or ""))
         facts = [facts_about(scene, patterns[scene.name]) for scene in bpy.data.scenes if scene.name in patterns]
         return self._core.inspect(scenes, json.dumps(criteria), json.dumps(facts), current)
 
-    def _scan(self, scene: Any, missing: list[tuple[str, str]]) -> None:
+    def _scan(self, scene: Any) -> None:
         graph, renders = depsgraph(scene), rendered(scene)
         known, shapes = self._shapes.get(scene.name, {}), {}
-        originals = list(scene.objects)
+        originals = _objects_of(scene)
         numbers = {obj.session_uid: number for number, obj in enumerate(originals)}
         traits = [0] * len(originals)
         # Meshes not seen before, by address; and each placement's place among them.
@@ -76,10 +88,11 @@ class Survey:
         rows: list[Any] = []
         pending, lights = [], []
         surfaces: dict[int, int] = {}
-        for instance in graph.object_instances:
+        for instance in _instances(scene, graph):
             obj, is_instance = instance.object, instance.is_instance
             uid = (instance.parent if is_instance else obj).original.session_uid
-            if uid not in renders or (obj.hide_render if is_instance else not instance.show_self):
+            is_member = is_instance and obj.hide_render and instance.parent.instance_type == "COLLECTION"
+            if uid not in renders or is_member or not (is_instance or instance.show_self):
                 continue
             kind, matrix = obj.type, instance.matrix_world
             if kind == "LIGHT" and obj.data.energy > 0:
@@ -114,7 +127,7 @@ class Survey:
             (obj.name_full, (parent := obj.parent) and parent.name_full, surface | _nature(obj))
             for obj, surface in zip(originals, traits, strict=True)
         ]
-        self._core.lay_out(json.dumps(_setting(scene, graph, lights, missing)), bodies, rows)
+        self._core.lay_out(json.dumps(_setting(scene, graph, lights)), bodies, rows)
 
     def _surface(self, obj: Any) -> int:
         traits = 0 if obj.visible_camera else _core.Traits.INTANGIBLE
@@ -128,6 +141,53 @@ class Survey:
         ):
             traits &= ~_core.Traits.LACKS_UV
         return traits
+
+
+def is_judged_apart(expectation: dict[str, Any]) -> bool:
+    """It needs the scene at other frames, or in full detail."""
+    return bool(expectation.get("during")) or expectation.get("check") == "face_budget"
+
+
+def _outcome_apart(scene: Any, expectation: dict[str, Any], waivers: Sequence[Any]) -> dict[str, Any]:
+    first, last = during = expectation.get("during") or [scene.frame_current] * 2
+    if not 0 <= last - first < MAX_FRAMES:
+        message = f"during is {during}, and must run forwards over at most {MAX_FRAMES} frames"
+        raise Refusal("invalid-input", message, "give the first frame and the last")
+    survey, is_played = Survey(), bool(expectation.get("during"))
+    with Temporary() as temporary:
+        if is_played:
+            temporary.callback(scene.frame_set, scene.frame_current)
+        for frame in range(first, last + 1):
+            if is_played:
+                scene.frame_set(frame)
+            survey.forget()
+            survey.scan([scene], in_detail=expectation["check"] == "face_budget")
+            outcome = json.loads(survey._inspect([], ([expectation], waivers), scene.name))["outcomes"][0]
+            if not outcome["passed"]:
+                break
+    if is_played:
+        outcome["wanted"] += f" from frame {first} to {last}"
+        outcome["found"] += "" if outcome["passed"] else f" at frame {frame}"
+    return dict(outcome)
+
+
+def _objects_of(scene: Any) -> list[Any]:
+    behind = _objects_of(scene.background_set) if scene.background_set else []
+    return list(dict.fromkeys([*scene.objects, *behind])) if behind else list(scene.objects)
+
+
+def _instances(scene: Any, graph: Any) -> Iterator[Any]:
+    """Also of the objects that only a further view layer has."""
+    yield from graph.object_instances
+    first, *others = view_layers(scene)
+    seen = {obj.session_uid for obj in (*first.objects, *_objects_of(scene)[len(scene.objects) :])} if others else set()
+    for layer in others:
+        if new := {obj.session_uid for obj in layer.objects} - seen:
+            layer.update()
+            seen |= new
+            for each in layer.depsgraph.object_instances:
+                if (each.parent if each.is_instance else each.object).original.session_uid in new:
+                    yield each
 
 
 def _nature(obj: Any) -> int:
@@ -152,9 +212,9 @@ def _is_keyed_to_move(obj: Any) -> bool:
 
 
 def _camera(scene: Any, graph: Any) -> dict[str, Any] | None:
-    if scene.camera is None or scene.camera.type != "CAMERA":
+    if (own := camera_of(scene)) is None or own.type != "CAMERA":
         return None
-    obj = scene.camera.evaluated_get(graph)
+    obj = own.evaluated_get(graph)
     matrix, camera = obj.matrix_world.normalized(), obj.data
     corners = [(matrix @ corner)[:] for corner in camera.view_frame(scene=scene)]
     return {
@@ -167,16 +227,16 @@ def _camera(scene: Any, graph: Any) -> dict[str, Any] | None:
     }
 
 
-def _setting(scene: Any, graph: Any, lights: list[Any], missing: list[tuple[str, str]]) -> dict[str, Any]:
+def _setting(scene: Any, graph: Any, lights: list[Any]) -> dict[str, Any]:
+    unmet = (fault for _, fault in needs.faults(scene, scene.frame_current))
     return {
         "name": scene.name,
-        "metres_per_unit": scene.unit_settings.scale_length or 1.0,
+        "metres_per_unit": metres_per_unit(scene),
         "camera": _camera(scene, graph),
         "plays_strips": plays_strips(scene),
         "lights": lights,
         "ambient": 1.0 if scene.render.engine == "BLENDER_WORKBENCH" else shading.ambient(scene.world),
-        "missing_files": missing,
-        "faults": list(links.faults()),
+        "faults": [each._asdict() for each in (*unmet, *links.faults(), *faults.of_scales(scene.objects))],
     }
 
 

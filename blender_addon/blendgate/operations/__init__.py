@@ -6,9 +6,11 @@ from typing import Any
 import bpy
 
 from ..errors import Fault, Refusal, Unknown, blender_text
+from ..scene.scenes import metres_per_unit
 from . import (  # noqa: F401
     animating,
     assets,
+    baking,
     linking,
     materials,
     scenes,
@@ -17,19 +19,21 @@ from . import (  # noqa: F401
 from .objects import (  # noqa: F401
     copying,
     hiding,
+    mending,
     modifiers,
     organising,
     placing,
     shapes,
 )
-from .support.batch import OPERATIONS, Batch
+from .support.batch import OPERATIONS, Batch, Progress
+from .support.units import in_scene_units
 
 
 def run(
-    operations: list[dict[str, Any]], root: str, agents_actions: list[str], libraries_to: str
+    operations: list[dict[str, Any]], root: str, agents_actions: list[str], libraries_to: str, progress: Progress
 ) -> dict[str, list[str]]:
     """Goes on past a wrong name or value, so that one reply lists them all. The caller rolls back."""
-    batch, faults = Batch(Path(root), agents_actions, Path(libraries_to)), []
+    batch, faults = Batch(Path(root), agents_actions, Path(libraries_to), progress), []
     never_made: set[Any] = set()
     for index, step in enumerate(operations):
         fields = dict(step)
@@ -38,7 +42,7 @@ def run(
             if name != "delete_object":
                 batch.remove_doomed()
             batch.enter(fields.pop("scene", None))
-            OPERATIONS[name](batch, **fields)
+            OPERATIONS[name](batch, **in_scene_units(name, fields, metres_per_unit(batch.scene)))
         except Exception as error:
             if not (isinstance(error, Unknown) and error.name in never_made):
                 faults.append(

@@ -13,26 +13,16 @@ from .. import _core
 from ..compat import fitting
 from ..errors import Fault
 from ..formats import exif
-from ..formats.exporting import operator_named
+from ..formats.programs import IMPORTERS, operator_named
 from ..ifc import building, looks
 from ..scene import uses
 from ..scene.blocks import blocks, collections, label, newest_uid
 from ..scene.principled import paint, shader_of
+from ..scene.scenes import metres_per_unit
 from ..scene.temporary import rendered, selection_kept
 from . import materials, staging
 from .objects.organising import take_out
 from .support.batch import Batch, given, operation
-
-_USD = ("wm.usd_import", {"set_frame_range": False})
-_IMPORTERS: dict[str, tuple[str, dict[str, Any]]] = {
-    ".glb": ("import_scene.gltf", {}),
-    ".gltf": ("import_scene.gltf", {"import_pack_images": False}),
-    ".fbx": ("import_scene.fbx", {}),
-    ".obj": ("wm.obj_import", {}),
-    ".stl": ("wm.stl_import", {}),
-    ".ply": ("wm.ply_import", {}),
-    **dict.fromkeys((".usd", ".usda", ".usdc", ".usdz"), _USD),
-}
 
 
 def _file(batch: Batch, path: str) -> Path:
@@ -97,9 +87,9 @@ def _append(file: Path, link: bool) -> list[Any]:
 def _import(batch: Batch, file: Path) -> list[Any]:
     if file.suffix.lower() == ".blend":
         return _append(file, link=False)
-    if file.suffix.lower() not in _IMPORTERS:
-        raise Fault(f"{file.name} is no model that can be imported; the kinds are .blend, {', '.join(_IMPORTERS)}")
-    name, options = _IMPORTERS[file.suffix.lower()]
+    if file.suffix.lower() not in IMPORTERS:
+        raise Fault(f"{file.name} is no model that can be imported; the kinds are .blend, {', '.join(IMPORTERS)}")
+    name, options = IMPORTERS[file.suffix.lower()]
     before, groups, layer = set(bpy.data.objects), set(bpy.data.collections), batch.scene.view_layers[0]
     render, rate = batch.scene.render, (batch.scene.render.fps, batch.scene.render.fps_base)
     with selection_kept(layer), bpy.context.temp_override(scene=batch.scene, view_layer=layer):
@@ -133,6 +123,9 @@ def import_asset(batch: Batch, path: str, link: bool = False, **fields: Any) -> 
     file, root = _file(batch, path), batch.add(lambda _: None, **fields)
     with bringing(batch):
         _place_under(batch, root, _import(batch, file), path)
+    if file.suffix.lower() not in (".blend", ".fbx"):
+        # Those importers take a unit for a metre.
+        root.scale /= metres_per_unit(batch.scene)
 
 
 @operation

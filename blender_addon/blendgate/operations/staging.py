@@ -11,7 +11,7 @@ from ..compat import fitting
 from ..errors import Fault, quoted
 from ..scene.blocks import find
 from ..scene.principled import leading_to, rgba
-from ..scene.scenes import demand_within_pixel_limit
+from ..scene.scenes import demand_within_pixel_limit, marker_of, metres_per_unit
 from .support import properties, space
 from .support.batch import Batch, given, operation
 
@@ -70,7 +70,7 @@ def edit_light(
         "color": color and color[:3],
         "spot_size": spot_size,
         "spot_blend": spot_blend,
-        sized: size,
+        sized: size if size is None or sized == "angle" else size / metres_per_unit(batch.scene),
     }
     space.demand_still(light, *(name for name, value in values.items() if value is not None))
     given(light, **values)
@@ -113,6 +113,11 @@ def set_camera(batch: Batch, name: str) -> None:
     camera = find("object", name)
     if camera.type != "CAMERA":
         raise Fault(f"{quoted(name)} is not a camera")
+    if (marker := marker_of(batch.scene)) and marker.camera != camera:
+        raise Fault(
+            f"the marker {quoted(marker.name)} makes {quoted(marker.camera.name)} the camera at this frame; "
+            "change the marker in Python, or give render a camera"
+        )
     if camera.name not in batch.scene.objects:
         batch.scene.collection.objects.link(batch.reach("object", camera))
     batch.reach("scene", batch.scene).camera = camera

@@ -10,6 +10,8 @@ from mathutils import Matrix, Vector
 from ..errors import Fault, Unknown
 from ..progress import frames_of
 from ..scene import framing
+from ..scene.scenes import use_camera
+from ..scene.temporary import Temporary
 from . import studio
 
 
@@ -30,7 +32,7 @@ def frame(scene: Any, direction: str, points: Any) -> Any:
     camera.data.type, camera.data.lens = "PERSP" if direction == "hero" else "ORTHO", 40
     scene.collection.objects.link(camera)
     camera.matrix_world = framing.fit(camera.data, scene, points, Vector(framing.DIRECTIONS[direction]), margin=0.06)
-    scene.camera = camera
+    use_camera(Temporary(), scene, camera)
     return camera
 
 

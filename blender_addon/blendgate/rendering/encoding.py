@@ -2,6 +2,7 @@
 
 import shutil
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -11,15 +12,24 @@ from .. import compat, progress
 from ..errors import Refusal, blender_text
 from ..scene.scenes import strips_of
 from ..scene.temporary import Temporary
-from .store import file_of
+from .output import PICTURES
+from .store import Frames
 
 _TOP_CHANNEL = 128
+# The container, and the codecs for picture and sound.
+VIDEOS = {
+    ".mp4": ("MPEG4", "H264", "AAC"),
+    ".mov": ("QUICKTIME", "H264", "AAC"),
+    ".mkv": ("MKV", "H264", "AAC"),
+    ".webm": ("WEBM", "WEBM", "OPUS"),
+    ".avi": ("AVI", "H264", "MP3"),
+}
 
 
-def _video(scene: Any, wanted: Sequence[int], folder: Path, output: Path) -> None:
+def _video(scene: Any, wanted: Sequence[int], store: Frames, output: Path, is_own_codec: bool) -> None:
     render, settings = scene.render, scene.render.image_settings
     with Temporary() as temporary:
-        first = bpy.data.images.load(str(file_of(folder, wanted[0])))
+        first = bpy.data.images.load(str(store.file(wanted[0])))
         temporary.callback(bpy.data.images.remove, first)
         if scene.sequence_editor is None:
             scene.sequence_editor_create()
@@ -39,7 +49,7 @@ def _video(scene: Any, wanted: Sequence[int], folder: Path, output: Path) -> Non
         temporary.callback(strips.remove, strip)
         strip.blend_type = "REPLACE"
         for frame in shown[1:]:
-            strip.elements.append(file_of(folder, frame).name)
+            strip.elements.append(store.file(frame).name)
         temporary.play(scene, wanted[0], wanted[0] + len(shown) - 1)
         # The frames have been through the scene's colour management already.
         temporary.set(
@@ -48,6 +58,7 @@ def _video(scene: Any, wanted: Sequence[int], folder: Path, output: Path) -> Non
         temporary.set(
             render,
             use_sequencer=True,
+            use_compositing=False,
             use_stamp=False,
             use_border=False,
             dither_intensity=0,
@@ -56,13 +67,14 @@ def _video(scene: Any, wanted: Sequence[int], folder: Path, output: Path) -> Non
         )
         temporary.set(render, use_stamp_filename=False, use_stamp_hostname=False, use_overwrite=True)
         temporary.set(settings, **compat.output_format("VIDEO", "FFMPEG"))
-        temporary.set(
-            render.ffmpeg,
-            format="MPEG4",
-            codec="H264",
-            constant_rate_factor="HIGH",
-            audio_codec="AAC" if has_sound else "NONE",
-        )
+        container, codec, sound = VIDEOS[output.suffix.lower()]
+        if not is_own_codec:
+            temporary.set(render.ffmpeg, format=container, codec=codec, constant_rate_factor="HIGH")
+        if not is_own_codec or render.ffmpeg.audio_codec == "NONE":
+            temporary.set(render.ffmpeg, audio_codec=sound if has_sound else "NONE")
+        if is_own_codec and render.film_transparent:
+            with suppress(TypeError):
+                temporary.set(settings, color_mode="RGBA")
 
         def count(written: Any, *_: Any) -> None:
             progress.report_progress("encode", written.frame_current - wanted[0] + 1, len(shown), output.name)
@@ -74,20 +86,23 @@ def _video(scene: Any, wanted: Sequence[int], folder: Path, output: Path) -> Non
         bpy.ops.render.render(animation=True, scene=scene.name)
 
 
-def _jpeg(frame: Path, output: Path) -> None:
-    image = bpy.data.images.load(str(frame))
-    image.pixels[0]  # Loads it, which would otherwise reset the format.
-    image.file_format = "JPEG"
-    image.save(filepath=str(output), quality=92)
-    bpy.data.images.remove(image)
+def has_codec_for(scene: Any, output: Path) -> bool:
+    """The scene is set to write such a video itself."""
+    container = VIDEOS.get(output.suffix.lower(), (None,))[0]
+    return bool(scene.render.is_movie_format and scene.render.ffmpeg.format == container)
 
 
-def deliver(scene: Any, wanted: Sequence[int], folder: Path, output: Path) -> None:
+def deliver(scene: Any, wanted: Sequence[int], store: Frames, output: Path, is_own_codec: bool = False) -> None:
     kind = output.suffix.lower()
-    output.parent.mkdir(parents=True, exist_ok=True)
-    if kind == ".mp4":
+    folder = output.parent if kind in (*VIDEOS, *PICTURES) else output
+    folder.mkdir(parents=True, exist_ok=True)
+    for extras in filter(Path.exists, map(store.extras, wanted)):
+        for file in (file for file in extras.rglob("*") if file.is_file()):
+            (target := folder / file.relative_to(extras)).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(file, target)
+    if kind in VIDEOS:
         try:
-            _video(scene, wanted, folder, output)
+            _video(scene, wanted, store, output, is_own_codec)
         except RuntimeError as error:
             output.unlink(missing_ok=True)
             raise Refusal(
@@ -95,11 +110,7 @@ def deliver(scene: Any, wanted: Sequence[int], folder: Path, output: Path) -> No
                 f"the video could not be written: {blender_text(error)}",
                 "fix the cause; the frames are kept",
             ) from error
-    elif kind in (".png", ".jpg", ".jpeg"):
-        for frame in wanted:
-            target = output if len(wanted) == 1 else output.with_stem(f"{output.stem}{frame:04}")
-            (shutil.copyfile if kind == ".png" else _jpeg)(file_of(folder, frame), target)
-    else:
-        output.mkdir(exist_ok=True)
-        for frame in wanted:
-            shutil.copyfile(file_of(folder, frame), file_of(output, frame))
+        return
+    for frame in wanted:
+        named = output if len(wanted) == 1 else output.with_stem(f"{output.stem}{frame:04}")
+        shutil.copyfile(store.file(frame), named if kind in PICTURES else folder / store.file(frame).name)

@@ -13,15 +13,15 @@ from typing import Any
 
 from .. import _core
 from ..errors import Refusal
-from .store import file_of
+from .store import Frames
 
 _LARGEST_RANGE = 8
 
 
 def _render_range(
     blend: str, files: dict[str, str], contents: list[bytes], settings: dict[str, Any], frames: list[int]
-) -> dict[int, bytes]:
-    """Runs on a worker."""
+) -> dict[int, dict[str, bytes]]:
+    """Runs on a worker. Gives each frame's files, by their paths in a store. The client has checked what is waived."""
     command = shutil.which("blendgate", path=sysconfig.get_path("scripts")) or "blendgate"
     with tempfile.TemporaryDirectory() as folder:
         for (name, digest), content in zip(files.items(), contents, strict=True):
@@ -30,22 +30,19 @@ def _render_range(
             Path(folder, name).parent.mkdir(parents=True, exist_ok=True)
             Path(folder, name).write_bytes(content)
         span = f"{frames[0]}-{frames[-1]}:{frames[1] - frames[0] if frames[1:] else 1}"
-        flags = [f"--{name}" for name in ("turntable", "draft") if settings[name]]
         words = [
             command,
             "--json",
+            "--yes",
             "-C",
             folder,
             "render",
             f"./{blend}",
-            f"--scene={settings['scene']}",
-            "--frames",
-            span,
-            "--output",
-            ".frames",
-            *flags,
+            f"--frames={span}",
+            "--output=.frames",
         ]
-        reply = json.loads(subprocess.run(words, capture_output=True).stdout)
+        environment = {**os.environ, "BLENDGATE_HOME": str(home := Path(folder, ".home"))}
+        reply = json.loads(subprocess.run([*words, *settings["flags"]], capture_output=True, env=environment).stdout)
         if not reply["ok"]:
             raise RuntimeError(reply["message"])
         version = reply["data"]["receipt"]["blender"]
@@ -57,7 +54,11 @@ def _render_range(
             raise RuntimeError(
                 f"the scene finds {len(absent)} of its files by an absolute path; make its paths relative"
             )
-        return {frame: file_of(Path(folder, ".frames"), frame).read_bytes() for frame in frames}
+        store = Frames(next(home.glob("frames-*/*")), settings["suffix"])
+        return {
+            frame: {file.relative_to(store.folder).as_posix(): file.read_bytes() for file in store.files(frame)}
+            for frame in frames
+        }
 
 
 def _ranges(frames: list[int], size: int) -> list[list[int]]:
@@ -70,6 +71,15 @@ def _ranges(frames: list[int], size: int) -> list[list[int]]:
         else:
             found.append([frame])
     return found
+
+
+def _keep(folder: Path, name: str, content: bytes) -> None:
+    if not (path := (folder / name).resolve()).is_relative_to(folder.resolve()):
+        raise RuntimeError(f"a worker sent {name}, which is no frame")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.NamedTemporaryFile(dir=folder, delete=False) as file:
+        file.write(content)
+    os.replace(file.name, path)
 
 
 def _spread(plan: dict[str, Any]) -> None:
@@ -95,10 +105,9 @@ def _spread(plan: dict[str, Any]) -> None:
             ],
             with_results=True,
         ):
-            for frame, png in frames.items():
-                with tempfile.NamedTemporaryFile(dir=plan["folder"], delete=False) as file:
-                    file.write(png)
-                os.replace(file.name, file_of(Path(plan["folder"]), frame))
+            for frame, made in frames.items():
+                for name, content in made.items():
+                    _keep(Path(plan["folder"]), name, content)
                 done += 1
                 reporter.report("render", done, plan["total"], f"frame {frame}")
 

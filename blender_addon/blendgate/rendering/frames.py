@@ -1,6 +1,7 @@
 """Renders frames into a folder, where a frame is either whole or absent."""
 
 import os
+import shutil
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
@@ -8,14 +9,17 @@ from typing import Any
 
 import bpy
 
-from .. import progress
+from .. import compat, progress
 from ..errors import Refusal, blender_text
-from ..scene.scenes import demand_camera, demand_within_pixel_limit, played_by
+from ..scene import blocks
+from ..scene.animation import playing_curves
+from ..scene.scenes import demand_camera, demand_within_pixel_limit, played_by, strips_of
 from ..scene.temporary import Temporary
-from . import pictures
-from .store import demand_all, file_of, missing_from
+from . import output, pictures
+from .store import Frames
 
 _SIMULATED = {"NODES", "CLOTH", "SOFT_BODY", "PARTICLE_SYSTEM", "FLUID", "DYNAMIC_PAINT"}
+_TIMED = (_SIMULATED - {"NODES"}) | {"BUILD", "WAVE", "MESH_CACHE", "EXPLODE"}
 
 
 def choose_device(scene: Any) -> str:
@@ -38,9 +42,31 @@ def choose_device(scene: Any) -> str:
     return "CPU"
 
 
-def render(scene: Any, wanted: Sequence[int], folder: Path) -> int:
-    """Gives how many of the frames were there already."""
-    missing = set(missing_from(folder, wanted))
+def is_animated(scene: Any) -> bool:
+    """Whether its frames can differ. In doubt they can."""
+    holders = (
+        each
+        for _, members in blocks.collections()
+        for block in members
+        for each in (block, getattr(block, "node_tree", None))
+    )
+    nodes = (node for tree in (*bpy.data.node_groups, compat.compositor(scene)) if tree for node in tree.nodes)
+    return bool(
+        any(playing_curves(holder) for holder in holders)
+        or any(modifier.type in _TIMED for obj in bpy.data.objects for modifier in obj.modifiers)
+        or any("TIME" in node.type or node.type == "SIMULATION_OUTPUT" for node in nodes)
+        or any(image.source in ("SEQUENCE", "MOVIE") for image in bpy.data.images)
+        or any(marker.camera for marker in scene.timeline_markers)
+        or any(obj.type in ("GPENCIL", "GREASEPENCIL", "VOLUME") for obj in bpy.data.objects)
+        or any((bpy.data.cache_files, bpy.data.movieclips, scene.rigidbody_world, strips_of(scene)))
+        or scene.render.use_stamp
+        or scene.cycles.use_animated_seed
+    )
+
+
+def render(scene: Any, wanted: Sequence[int], store: Frames) -> int:
+    """In the format that the scene is set to. Gives how many of the frames were there already."""
+    missing = set(store.missing(wanted))
     kept = len(wanted) - len(missing)
     if not missing:
         progress.report_progress("render", kept, kept, "every frame was rendered earlier")
@@ -52,16 +78,23 @@ def render(scene: Any, wanted: Sequence[int], folder: Path) -> int:
         modifier.type in _SIMULATED for obj in scene.objects for modifier in obj.modifiers
     )
     first = min(scene.frame_start, *missing) if simulates else min(missing)
-    with tempfile.TemporaryDirectory(dir=folder) as unfinished, Temporary() as temporary:
+    with tempfile.TemporaryDirectory(dir=store.folder) as unfinished, Temporary() as temporary:
+        begun, extras = Frames(Path(unfinished), store.suffix), Path(unfinished, "extras")
 
         def keep(written: Any, *_: Any) -> None:
-            if written.name == scene.name and (file := file_of(Path(unfinished), written.frame_current)).exists():
-                os.replace(file, file_of(folder, written.frame_current))
+            frame = written.frame_current
+            if written.name == scene.name and begun.file(frame).exists():
+                if extras.exists():
+                    shutil.rmtree(store.extras(frame), ignore_errors=True)
+                    os.replace(extras, store.extras(frame))
+                os.replace(begun.file(frame), store.file(frame))
 
         # Blender steps over a frame whose file exists.
         for frame in set(range(first, max(missing))) - missing:
-            file_of(Path(unfinished), frame).touch()
-        pictures.prepare(temporary, scene)
+            begun.file(frame).touch()
+        pictures.fit_machine(temporary, scene)
+        for each in played_by(scene):
+            output.redirect_file_nodes(temporary, each, extras)
         temporary.set(
             scene.render,
             filepath=f"{unfinished}/####",
@@ -82,5 +115,5 @@ def render(scene: Any, wanted: Sequence[int], folder: Path) -> int:
                 if refusal.code == "disk-full"
                 else Refusal("operation-failed", f"the render failed: {blender_text(error)}", "fix the cause")
             ) from error
-    demand_all(wanted, folder)
+    store.demand_all(wanted)
     return kept

@@ -8,8 +8,9 @@ import bpy
 from .. import compat
 from ..errors import Refusal, blender_text
 from ..progress import samples_in
-from ..scene.scenes import demand_within_pixel_limit, played_by, plays_strips
+from ..scene.scenes import camera_of, demand_within_pixel_limit, played_by, plays_strips
 from ..scene.temporary import Temporary
+from . import output
 
 Progress = Callable[[str, int, int, str], None]
 
@@ -17,22 +18,19 @@ _LOOK_SAMPLES = 4
 _STUDIO_SAMPLES = 3
 
 
-def prepare(temporary: Temporary, scene: Any) -> None:
-    """Makes a scene render on this machine, to 8-bit PNG, and write nothing of its own."""
-    settings = scene.render.image_settings
-    # A change of format resets these, so they are put back last.
-    for name in ("color_depth", "color_mode", "file_format"):
-        temporary.callback(setattr, settings, name, getattr(settings, name))
-    temporary.set(settings, **compat.output_format("IMAGE", "PNG"), color_depth="8")
-    for each in played_by(scene):
-        if not compat.has_denoiser():
-            temporary.set(each.cycles, use_denoising=False)
-        tree = compat.compositor(each)
-        for node in tree.nodes if tree else ():
-            if node.type == "OUTPUT_FILE":
-                temporary.set(node, mute=True)
+def fit_machine(temporary: Temporary, scene: Any) -> None:
+    for each in played_by(scene) if not compat.has_denoiser() else ():
+        temporary.set(each.cycles, use_denoising=False)
     # Blender writes these into the picture's metadata, and they name this machine.
     temporary.set(scene.render, use_stamp_filename=False, use_stamp_hostname=False)
+
+
+def prepare(temporary: Temporary, scene: Any) -> None:
+    """Makes a scene render on this machine, to 8-bit PNG, and write nothing of its own."""
+    output.use_format(temporary, scene, ".png", depth=8)
+    fit_machine(temporary, scene)
+    for node in [node for each in played_by(scene) for node in output.file_nodes(compat.compositor(each))]:
+        temporary.set(node, mute=True)
 
 
 def _render(scene: Any, progress: Progress, path: str, what: str) -> None:
@@ -92,11 +90,12 @@ def look(
     size: int,
     frame: int | None,
     folder: str,
+    label: str | None = None,
 ) -> list[dict[str, str]]:
     # It brings numpy, which a seal need not wait for.
     from . import studio
 
-    has_camera = scene.camera is not None or plays_strips(scene)
+    has_camera = camera_of(scene) is not None or plays_strips(scene)
     if not has_camera:
         views = list(dict.fromkeys("iso" if view == "camera" else view for view in views))
     render, made = scene.render, []
@@ -117,8 +116,9 @@ def look(
                     studio.dress(temporary, scene, marks)
                 if view != "camera" or objects:
                     studio.aim(temporary, scene, view, objects)
-                if len(views) > 1 or not is_plain:
-                    _label(temporary, scene, studio.caption(view, marks), size)
+                captions = [label, studio.caption(view, marks) if len(views) > 1 or not is_plain else None]
+                if any(captions):
+                    _label(temporary, scene, ": ".join(filter(None, captions)), size)
                 made.append({"view": view, "path": f"{folder}/{view}.png"})
                 _render(scene, progress, made[-1]["path"], f"{scene.name}: {view}")
     return made

@@ -2,22 +2,33 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from ..errors import Refusal
 
 
-def file_of(folder: Path, frame: int) -> Path:
-    return folder / f"{frame:04}.png"
+class Frames(NamedTuple):
+    folder: Path
+    suffix: str
 
+    def file(self, frame: int) -> Path:
+        return self.folder / f"{frame:04}{self.suffix}"
 
-def missing_from(folder: Path, wanted: Sequence[int]) -> list[int]:
-    return [frame for frame in wanted if not file_of(folder, frame).exists()]
+    def extras(self, frame: int) -> Path:
+        """The folder of what File Output nodes wrote. It is in place before the frame's own file."""
+        return self.folder / f"{frame:04}.d"
 
+    def files(self, frame: int) -> list[Path]:
+        """In the order in which they are put in place."""
+        return [*(file for file in self.extras(frame).rglob("*") if file.is_file()), self.file(frame)]
 
-def demand_all(wanted: Sequence[int], folder: Path) -> None:
-    if absent := missing_from(folder, wanted):
-        raise Refusal(
-            "operation-failed",
-            f"{len(absent)} of {len(wanted)} frames are missing, the first being {absent[0]}",
-            "render those, then try again",
-        )
+    def missing(self, wanted: Sequence[int]) -> list[int]:
+        return [frame for frame in wanted if not self.file(frame).exists()]
+
+    def demand_all(self, wanted: Sequence[int]) -> None:
+        if absent := self.missing(wanted):
+            raise Refusal(
+                "operation-failed",
+                f"{len(absent)} of {len(wanted)} frames are missing, the first being {absent[0]}",
+                "render those, then try again",
+            )

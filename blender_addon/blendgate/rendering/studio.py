@@ -10,7 +10,7 @@ from mathutils import Vector
 from .. import _core, compat
 from ..inspection import shading
 from ..scene import framing
-from ..scene.scenes import all_matching
+from ..scene.scenes import all_matching, camera_of, use_camera
 from ..scene.temporary import Temporary, depsgraph, rendered, revealed
 
 _MARKS = {"changed": ("blue", (0.02, 0.25, 1.0, 1)), "faulty": ("red", (0.9, 0.02, 0.02, 1))}
@@ -134,7 +134,7 @@ def _walls_in_the_way(boxes: dict[Any, Any], direction: Vector) -> list[Any]:
 
 def aim(temporary: Temporary, scene: Any, view: str, patterns: list[str]) -> None:
     boxes = boxes_of(scene)
-    own = scene.camera if view == "camera" else None
+    own = camera_of(scene) if view == "camera" else None
     direction = (
         own.matrix_world.to_quaternion() @ Vector((0, 0, 1))
         if own
@@ -157,7 +157,5 @@ def aim(temporary: Temporary, scene: Any, view: str, patterns: list[str]) -> Non
         # Whatever stands between the camera and the chosen objects is cut away.
         nearest = ((np.array(camera.matrix_world.translation) - points) @ np.array(direction.normalized())).min()
         camera.data.clip_start = max(nearest * 0.9, 1e-4)
-    temporary.set(scene, camera=camera)
+    use_camera(temporary, scene, camera)
     temporary.set(scene.render, use_sequencer=False)
-    for marker in scene.timeline_markers:
-        temporary.set(marker, camera=None)

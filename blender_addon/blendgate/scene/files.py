@@ -1,7 +1,9 @@
 """Loads and saves scene files."""
 
+import os
 import shutil
 from pathlib import Path
+from typing import Any
 
 import bpy
 
@@ -12,13 +14,22 @@ from .temporary import Temporary
 _SMALLEST_FILE = 1 << 20
 
 
+class Trust:
+    # The user has let the file's Python run, in this confined Blender.
+    is_given = False
+
+
+def absolute(stored: str, library: Any = None) -> Path:
+    return Path(os.path.normpath(bpy.path.abspath(stored, library=library).replace("\\", "/")))
+
+
 def _size(path: str) -> int:
     return Path(path).stat().st_size if Path(path).is_file() else 0
 
 
 def load(path: str) -> None:
     """A window keeps its layout, and runs the file's scripts only if its artist has that switched on."""
-    trusted = (
+    trusted = Trust.is_given or (
         not bpy.app.background
         and bpy.context.preferences.filepaths.use_scripts_auto_execute
         and not bpy.app.autoexec_fail

@@ -7,6 +7,7 @@ import bpy
 
 from .. import _core, compat
 from ..errors import Refusal, Unknown
+from .temporary import Temporary
 
 
 def scene_named(name: str | None) -> Any:
@@ -44,8 +45,32 @@ def played_by(scene: Any, follows: Callable[[Any], bool] = plays_strips) -> list
     return found
 
 
+def metres_per_unit(scene: Any) -> float:
+    units = scene.unit_settings
+    return float(f"{units.scale_length:.6g}") or 1.0 if units.system != "NONE" else 1.0
+
+
+def marker_of(scene: Any) -> Any:
+    """The marker whose camera a render of the current frame takes, if there is one."""
+    bound = (marker for marker in scene.timeline_markers if marker.camera and not marker.camera.hide_render)
+    markers = sorted(bound, key=lambda marker: marker.frame)
+    passed = [marker for marker in markers if marker.frame <= scene.frame_current]
+    return max(passed, key=lambda marker: marker.frame) if passed else next(iter(markers), None)
+
+
+def camera_of(scene: Any) -> Any:
+    return marker.camera if (marker := marker_of(scene)) else scene.camera
+
+
+def use_camera(temporary: Temporary, scene: Any, camera: Any) -> None:
+    """Whatever the scene's markers say."""
+    temporary.set(scene, camera=camera)
+    for marker in scene.timeline_markers:
+        temporary.set(marker, camera=None)
+
+
 def demand_camera(scene: Any) -> None:
-    if scene.camera is None and not plays_strips(scene):
+    if camera_of(scene) is None and not plays_strips(scene):
         raise Refusal("wrong-state", f"scene {scene.name} has no camera", "apply create_camera and set_camera")
 
 

@@ -34,9 +34,13 @@ def layer_collections(layer: Any) -> Iterator[Any]:
         waiting.extend(child for child in entry.children if not child.exclude)
 
 
+def view_layers(scene: Any) -> list[Any]:
+    """Those that render."""
+    return [layer for layer in scene.view_layers if layer.use] or [scene.view_layers[0]]
+
+
 def view_layer(scene: Any) -> Any:
-    """The first one that renders."""
-    return next((layer for layer in scene.view_layers if layer.use), scene.view_layers[0])
+    return view_layers(scene)[0]
 
 
 def depsgraph(scene: Any) -> Any:
@@ -76,8 +80,8 @@ def selection_kept(layer: Any) -> Iterator[None]:
 
 def rendered(scene: Any) -> set[int]:
     """The session ids of the objects that a scene renders."""
-    found: set[int] = set()
-    waiting = [view_layer(scene).layer_collection]
+    found: set[int] = rendered(scene.background_set) if scene.background_set else set()
+    waiting = [layer.layer_collection for layer in view_layers(scene)]
     while waiting:
         entry = waiting.pop()
         found.update(obj.session_uid for obj in entry.collection.objects if not obj.hide_render)

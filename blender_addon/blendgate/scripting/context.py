@@ -11,6 +11,9 @@ from ..errors import Refusal
 from ..ifc import building, looks
 from ..progress import frames_of, report_progress
 from ..rendering import cameras, encoding, frames
+from ..rendering.output import PICTURES, use_format
+from ..rendering.store import Frames
+from ..scene.temporary import Temporary
 
 
 class Context:
@@ -86,7 +89,9 @@ class Context:
         if scene.camera is None and not scene.sequence_editor:
             self.frame_model()
         frames.choose_device(scene)
-        with tempfile.TemporaryDirectory() as folder:
-            frames.render(scene, wanted, Path(folder))
-            encoding.deliver(scene, wanted, Path(folder), output)
+        with tempfile.TemporaryDirectory() as folder, Temporary() as temporary:
+            use_format(temporary, scene, output.suffix.lower() if output.suffix.lower() in PICTURES else ".png")
+            store = Frames(Path(folder), scene.render.file_extension)
+            frames.render(scene, wanted, store)
+            encoding.deliver(scene, wanted, store, output)
         return str(output)

@@ -117,7 +117,7 @@ class Discard(Dialog):
 
 
 class Reload(Dialog):
-    """This saves your edits to the history, and opens the scene anew with them and the agent's. Undo then starts afresh"""
+    """Save your edits to the history, and open the scene anew with them and the agent's. Undo starts afresh"""
 
     bl_idname, bl_label = "blendgate.reload", "Reload"
 

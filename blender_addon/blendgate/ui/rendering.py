@@ -54,7 +54,10 @@ class Render(Button):
         scene = context.scene
         Job.folder, Job.is_cancelled, Job.made = Path(tempfile.mkdtemp(prefix="blendgate-")), False, None
         with peer.working():
-            files.save_copy(copy := str(Job.folder / "on-screen.blend"), relative_remap=True)
+            files.save_copy(copy := str(Job.folder / Path(peer.path).name), relative_remap=True)
+        # Blender looks for point caches beside the file.
+        if (caches := Path(peer.path).with_name(f"blendcache_{Path(peer.path).stem}")).is_dir():
+            shutil.copytree(caches, Job.folder / caches.name)
         first = _files(scene)[0]
         prefix = first.name.removesuffix(f"{scene.frame_start:04}{first.suffix}")
         output = (

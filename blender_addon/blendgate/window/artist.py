@@ -103,7 +103,7 @@ def _items(owner: Any, offset: int) -> Iterator[int]:
 
 
 def _has_pop_up(window: Any) -> bool:
-    """The interface holds the events, and shows a menu or has taken the cursor. A tooltip or a sliding panel does one."""
+    """The interface holds the events, and shows a menu or has the cursor. A tooltip or a sliding panel does one."""
     handlers, regions, *cursors = _offsets or (None, None)
     if handlers is None or regions is None:
         return False

@@ -102,9 +102,9 @@ class Courier:
         if self._running or peer.is_away:
             return is_news
         is_quiet = now > peer.edited_at + QUIET_SECONDS
-        if not self._queue and is_quiet and now >= self._next_try and self._due() not in (None, self._failed_on):
-            if not artist.activity():
-                self._queue += [["undo", str(entry), "--yes"] for entry in peer.steps.take_meant()] + [["sync"]]
+        is_due = is_quiet and now >= self._next_try and self._due() not in (None, self._failed_on)
+        if is_due and not self._queue and not artist.activity():
+            self._queue += [["undo", str(entry), "--yes"] for entry in peer.steps.take_meant()] + [["sync"]]
         if self._queue:
             self._start(self._queue.pop(0))
         elif (

@@ -164,9 +164,7 @@ def _put(block: Any, places: list[Place]) -> None:
 
 def _show(block: Any, places: list[Place]) -> None:
     shown = {(place["holder"], *place["shown"]) for place in places if place["shown"]}
-    for scene, layer in (
-        (scene, layer) for scene in bpy.data.scenes if not scene.library for layer in scene.view_layers
-    ):
+    for scene, layer in ((each, own) for each in bpy.data.scenes if not each.library for own in each.view_layers):
         is_set = {state: (f"scene:{scene.name}", state, layer.name) in shown for state in _LAYER_STATES}
         if block.id_type == "OBJECT":
             if block.hide_get(view_layer=layer) != is_set["hidden"] and block.name in layer.objects:
@@ -204,7 +202,7 @@ def deliver(file: str, items: list[Item]) -> None:
             if item["kind"] != "shape_keys":
                 block.user_remap(new)
         gone.append(block)
-    for window in (window for window in artist.windows() if window.scene in gone):
+    for window in (each for each in artist.windows() if each.scene in gone):
         window.scene = next(scene for scene in bpy.data.scenes if scene not in gone)
     if gone:
         bpy.data.batch_remove(gone)

@@ -76,11 +76,18 @@ pub struct Setting {
     pub lights: Vec<[f32; 3]>,
     /// The world's radiance, or 1 if a texture or the engine's own studio gives light.
     pub ambient: f32,
-    /// Pairs of a data-block and the file that it lacks.
-    pub missing_files: Vec<(String, String)>,
-    /// What only Blender can find, each with its data-block and its message.
-    #[serde(default)]
-    pub faults: Vec<(model::Flaw, String, String)>,
+    pub faults: Vec<Fault>,
+}
+
+/// A problem that only Blender can find.
+#[derive(Clone, Debug, Deserialize)]
+pub struct Fault {
+    pub code: model::Flaw,
+    pub severity: model::Severity,
+    pub object: String,
+    pub message: String,
+    pub other: Option<String>,
+    pub number: f64,
 }
 
 pub struct Layout {

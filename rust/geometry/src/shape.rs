@@ -19,6 +19,9 @@ pub struct Shape {
     pub bounds: Aabb,
     pub counts: MeshCounts,
     pub flipped_edges: u64,
+    pub pinched_vertices: u64,
+    /// Among several. With only one, `volume` tells.
+    pub inverted_shells: u64,
     pub volume: f64,
     /// Most shapes never come near another, and need no tree.
     tree: OnceLock<Bvh>,
@@ -72,6 +75,13 @@ fn triangulate(mesh: &Mesh, points: &[Vec3]) -> Vec<[u32; 3]> {
 
 impl Shape {
     pub fn new(mesh: &Mesh) -> Self {
+        let uses = mesh.faces_per_edge();
+        let connections = || (deep::pinched_vertices(mesh, &uses), deep::inverted_shells(mesh, &uses));
+        let (surface, (pinched_vertices, inverted_shells)) = rayon::join(|| Self::surface(mesh, &uses), connections);
+        Self { pinched_vertices, inverted_shells, ..surface }
+    }
+
+    fn surface(mesh: &Mesh, uses: &[u8]) -> Self {
         let finite =
             |position: &[f32; 3]| Some(Vec3::from(*position)).filter(|point| point.is_finite()).unwrap_or_default();
         let points: Vec<_> = mesh.positions.iter().map(finite).collect();
@@ -82,9 +92,19 @@ impl Shape {
         } else {
             triangles.as_flattened().iter().for_each(|vertex| bounds.take_point(points[*vertex as usize]));
         }
-        let flipped_edges = deep::flipped_edges(mesh, &mesh.faces_per_edge());
+        let flipped_edges = deep::flipped_edges(mesh, uses);
         let volume = if counts.boundary_edges == 0 { deep::volume(mesh) } else { 0.0 };
-        Self { points, triangles, bounds, counts, flipped_edges, volume, tree: OnceLock::new() }
+        Self {
+            points,
+            triangles,
+            bounds,
+            counts,
+            flipped_edges,
+            pinched_vertices: 0,
+            inverted_shells: 0,
+            volume,
+            tree: OnceLock::new(),
+        }
     }
 
     pub fn is_closed(&self) -> bool {

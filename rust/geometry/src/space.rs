@@ -135,7 +135,8 @@ impl Space for Layout {
     }
 
     fn extent(&self, object: &str) -> Option<[f64; 3]> {
-        self.surface_bounds(object).map(|bounds| bounds.extents().as_dvec3().to_array())
+        self.surface_bounds(object)
+            .map(|bounds| (bounds.extents() * self.setting.metres_per_unit).as_dvec3().to_array())
     }
 
     fn faces(&self, objects: &[&str]) -> u64 {

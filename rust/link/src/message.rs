@@ -78,7 +78,7 @@ pub enum Request {
 
         /// The actions that no person has made or edited, which keys may go into unasked.
         agents_actions: Vec<String>,
-        /// Where it may write the libraries that it makes, each under its path in the project.
+        /// Where it may write the libraries and caches that it makes, each under its path in the project.
         libraries_to: PathBuf,
         to: PathBuf,
     },
@@ -137,9 +137,11 @@ pub enum Request {
         scenes: Vec<String>,
         criteria: Criteria,
     },
-    /// Answers a list of `Picture`.
+    /// Answers a list of `Picture`. With no source, of the edit under way.
     Look {
-        source: Source,
+        source: Option<Source>,
+        /// Written into each picture.
+        label: Option<String>,
         scene: Option<String>,
         views: Vec<String>,
         objects: Vec<String>,
@@ -161,12 +163,18 @@ pub enum Request {
     Uses {
         source: Option<Source>,
     },
-    /// Answers the scene's name. With no source, exports the edit under way.
+    /// Answers the scene's name and the file's `Contents`. The Blender must hold no edit, as it alters the scene for it.
     Export {
-        source: Option<Source>,
+        source: Source,
         scene: Option<String>,
         format: String,
+        choice: model::operation::ExportChoice,
+        waivers: Vec<Waiver>,
         to: PathBuf,
+    },
+    /// Answers `Scripts`.
+    Scripts {
+        source: Source,
     },
     /// Answers what is selected, as `selection` gives it. A window takes no source.
     Selection {
@@ -315,4 +323,12 @@ pub struct Evidence {
     pub version: String,
     pub inspection: Inspection,
     pub scenes: Vec<(SceneFacts, PathBuf)>,
+}
+
+/// The Python in a file, which Blender runs only for a user who trusts it.
+#[derive(Debug, Deserialize)]
+pub struct Scripts {
+    pub hash: model::Hash,
+    /// Each text and driver, for the user to read.
+    pub listed: Vec<String>,
 }

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import Any
 
 import bpy
@@ -11,11 +12,13 @@ from mathutils import Matrix, Vector
 from ...errors import Fault, quoted
 from ...scene import framing
 from ...scene.blocks import find
-from ...scene.scenes import all_matching
+from ...scene.scenes import all_matching, metres_per_unit
 from ..support import space
 from ..support.batch import Batch, Triple, demand_free, operation, set_pose
 from .copying import copy_family, family_of
 
+# The least height of a room.
+_ROOM_METRES = 2.0
 _SIDES = {"left": (0, -1), "right": (0, 1), "front": (1, -1), "back": (1, 1), "below": (2, -1)}
 
 
@@ -34,7 +37,7 @@ def transform(
         points = space.local_surface(batch, obj)[0]
         if not len(points):
             raise Fault(f"{quoted(name)} has no surface to measure; use scale")
-        inherited = space.parent_space(batch, obj).to_scale()
+        inherited = space.parent_space(batch, obj).to_scale() * obj.delta_scale
         for axis, extent in enumerate(np.ptp(points, axis=0)):
             if extent > 1e-9 and not dimensions[axis]:
                 raise Fault("a zero size flattens the object; use a small value")
@@ -52,6 +55,26 @@ def _first_surface(trees: list[Any], low: Any, high: Any, axis: int, sign: int, 
         hits = [tree.ray_cast(Vector(origin), direction) for tree in trees]
         found += [hit[0][axis] * sign for hit in hits if hit[0] is not None]
     return max(found) * sign if found else None
+
+
+def _under_ceiling(batch: Batch, trees: list[Any], spot: Any, top: float, box: Any) -> float:
+    """The height from which to drop something: within a room, if these surfaces are one, and else their top."""
+    hits, step = [], 1e-4 / metres_per_unit(batch.scene)
+    for tree in trees:
+        height = top
+        while len(hits) < 64 and (hit := tree.ray_cast(Vector((*spot[:2], height)), Vector((0, 0, -1))))[0] is not None:
+            hits.append((hit[0].z, hit[1].z))
+            height = min(height, hit[0].z) - step * 10
+    hits.sort(reverse=True)
+    # A box with its faces outwards is a room only by what is in it.
+    staging = (
+        space.world_matrix(batch, obj).translation for obj in batch.scene.objects if obj.type in ("CAMERA", "LIGHT")
+    )
+    for (upper, facing), (lower, _) in pairwise(hits):
+        if (upper - lower) * metres_per_unit(batch.scene) >= _ROOM_METRES:
+            is_inside = (all(box[0] < np.array(point)) and all(np.array(point) < box[1]) for point in (spot, *staging))
+            return (upper + lower) / 2 if facing < 0 or any(is_inside) else top
+    return top
 
 
 @operation
@@ -77,7 +100,10 @@ def place(
         if offset or not all(other_low[:2] <= middle[:2]) or not all(middle[:2] <= other_high[:2]):
             move[:2] = other_middle[:2] + (offset or 0) - middle[:2]
         start = (other_high[2] if below is None else below) + 1e-3
-        surface = _first_surface(space.trees(batch, other, obj), low + move, high + move, axis, sign, start)
+        trees = space.trees(batch, other, obj)
+        if below is None:
+            start = _under_ceiling(batch, trees, middle + move, start, (other_low, other_high))
+        surface = _first_surface(trees, low + move, high + move, axis, sign, start)
         if surface is None:
             raise Fault(f"{quoted(on)} has no surface under that spot")
     else:
@@ -113,11 +139,20 @@ def frame_objects(
     else:
         camera, direction = batch.add(bpy.data.cameras.new, name), direction or framing.DIRECTIONS["hero"]
     matrix = space.world_matrix(batch, camera)
+    points = np.concatenate([space.points(batch, obj, camera) for obj in solid])
     back = Vector(direction) if direction else matrix.to_quaternion() @ Vector((0, 0, 1))
-    fitted = framing.fit(
-        camera.data, batch.scene, np.concatenate([space.points(batch, obj, camera) for obj in solid]), back, margin
-    )
-    space.turn(batch, camera, fitted.to_quaternion())
+    tracks = (each for each in camera.constraints if each.type in ("TRACK_TO", "DAMPED_TRACK") and each.enabled)
+    if track := next((each for each in tracks if each.target and each.influence > 0), None):
+        # Its target stays in the middle of the frame, so the camera can only step back along that line.
+        aim, turn = (
+            np.array(space.world_matrix(batch, track.target).translation),
+            np.array(framing.facing(back).to_matrix()),
+        )
+        around = (points - aim) @ turn
+        points = np.concatenate([around, around * (-1, -1, 1)]) @ turn.T + aim
+    fitted = framing.fit(camera.data, batch.scene, points, back, margin)
+    if not track:
+        space.turn(batch, camera, fitted.to_quaternion())
     space.shift(batch, camera, fitted.translation - matrix.translation)
 
 

@@ -4,11 +4,14 @@ from collections.abc import Sequence
 from typing import Any
 
 import bpy
+from mathutils import Matrix
 
 from ...errors import Fault, quoted
 from ...scene.blocks import find
-from ..support import meshes
+from ...scene.scenes import metres_per_unit
+from ..support import meshes, space
 from ..support.batch import Batch, Triple, given, operation, own_data
+from .mending import move_into_mesh
 from .modifiers import apply_modifier
 from .organising import delete_object, reparent
 
@@ -42,6 +45,8 @@ def create_mesh(
     bm = meshes.primitive(primitive, segments, rings, subdivisions, top_radius, minor_radius)
     if dimensions:
         meshes.resize(bm, dimensions)
+    elif (metres := metres_per_unit(batch.scene)) != 1:
+        bm.transform(Matrix.Scale(1 / metres, 4))
     obj = batch.add(lambda name: meshes.from_bmesh(name, bm), **new)
     if smooth:
         meshes.shade(obj.data, smooth)
@@ -145,10 +150,16 @@ def boolean(batch: Batch, name: str, tool: str, mode: str = "DIFFERENCE", keep_t
 def join(batch: Batch, name: str, objects: Sequence[str]) -> None:
     obj, others = batch.object(name, "MESH"), [batch.object(other, "MESH") for other in objects if other != name]
     own_data(obj)
+    # The parts would come under its modifiers, and would lose their own.
+    for each in [obj, *others] if others else ():
+        for modifier in list(each.modifiers):
+            if modifier.show_render and (each != obj or modifier.type not in ("ARMATURE", "COLLISION")):
+                modifier.show_viewport = True
+                apply_modifier(batch, each, modifier)
     for other in others:
-        # Joining drops modifiers, which would change how the part looks.
-        for modifier in list(other.modifiers):
-            apply_modifier(batch, other, modifier)
+        if space.world_matrix(batch, other).is_negative != space.world_matrix(batch, obj).is_negative:
+            move_into_mesh(batch, other, Matrix.Scale(-1, 4, (1, 0, 0)))
+            other.scale.x *= -1
         for child in batch.family.children(other):
             holds_joined = child == obj or obj in batch.family.descendants(child)
             reparent(batch, batch.reach("object", child), None if holds_joined else obj, keep_transform=True)

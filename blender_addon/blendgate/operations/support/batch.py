@@ -5,13 +5,14 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import bpy
-from mathutils import Euler
+from mathutils import Euler, Vector
 
 from ...errors import Fault, Unknown, quoted
 from ...scene.blocks import blocks, find
 from .family import Family
 
 Triple = Sequence[float]
+Progress = Callable[[str, int, int, str], None]
 Function = TypeVar("Function", bound=Callable[..., None])
 
 OPERATIONS: dict[str, Callable[..., None]] = {}
@@ -48,12 +49,24 @@ def given(owner: Any, **values: Any) -> None:
 def set_pose(
     obj: Any, location: Triple | None = None, rotation: Triple | None = None, scale: Triple | None = None
 ) -> None:
-    given(obj, location=location, scale=scale)
+    """The values are those of the result, so the object's delta transform is taken out of them."""
+    if location is not None:
+        obj.location = Vector(location) - obj.delta_location
+    if scale is not None:
+        obj.scale = [value / (delta or 1) for value, delta in zip(scale, obj.delta_scale, strict=True)]
     if rotation is not None:
         set_rotation(obj, Euler(rotation))
 
 
 def set_rotation(obj: Any, rotation: Euler) -> None:
+    is_euler = obj.rotation_mode not in ("QUATERNION", "AXIS_ANGLE")
+    delta = (
+        Euler(obj.delta_rotation_euler, obj.rotation_mode).to_quaternion()
+        if is_euler
+        else obj.delta_rotation_quaternion
+    )
+    if delta.angle and obj.rotation_mode != "AXIS_ANGLE":
+        rotation = (delta.normalized().inverted() @ rotation.to_quaternion()).to_euler()
     if obj.rotation_mode == "QUATERNION":
         obj.rotation_quaternion = rotation.to_quaternion()
     elif obj.rotation_mode == "AXIS_ANGLE":
@@ -76,8 +89,8 @@ def own_data(obj: Any) -> None:
 
 
 class Batch:
-    def __init__(self, root: Path, agents_actions: list[str], libraries_to: Path) -> None:
-        self.root, self.libraries_to = root, libraries_to
+    def __init__(self, root: Path, agents_actions: list[str], libraries_to: Path, progress: Progress) -> None:
+        self.root, self.libraries_to, self.progress = root, libraries_to, progress
         # Those that a person made or edited, as they were when the batch began.
         self.artists_actions = {action.session_uid for action in bpy.data.actions if action.name not in agents_actions}
         self.scene: Any = bpy.context.scene
@@ -139,7 +152,7 @@ class Batch:
         home.objects.link(obj)
         return obj
 
-    def run_operator(self, operator: Any, obj: Any, selected: Sequence[Any] = (), **arguments: Any) -> None:
+    def run_operator(self, operator: Any, obj: Any, selected: Sequence[Any] = (), /, **arguments: Any) -> None:
         """For the few things that Blender offers only as operators. The artist's selection stays as it is."""
         scene, chosen = self.home_of(obj), [obj, *selected]
         members = {"scene": scene, "view_layer": scene.view_layers[0], "object": obj, "active_object": obj}

@@ -6,7 +6,7 @@ use std::{
     path::Path,
 };
 
-use model::Result;
+use model::{Result, operation::CACHES_FOLDER};
 
 const MAX_PIXELS: usize = model::operation::MAX_PIXELS as usize;
 const HEAD: u64 = 64 << 10;
@@ -38,7 +38,14 @@ pub fn folder_of(name: &str) -> &'static str {
 pub fn is_media(path: &Path) -> bool {
     let name = path.file_name().unwrap_or_default().to_string_lossy();
     !["scripts", "documents", "other"].contains(&folder_of(&name))
-        || ["mtl", "bin"].contains(&extension(&name).as_str())
+        || ["mtl", "bin", "ies", "osl", "oso", "mdd", "pc2"].contains(&extension(&name).as_str())
+}
+
+/// A simulation's cache is made from the scene, and so has no source or licence of its own.
+pub fn is_cache(path: &str) -> bool {
+    let is_folder =
+        |part: &str| part == CACHES_FOLDER || part.starts_with("blendcache_") || part.starts_with("cache_fluid");
+    path.split(['/', '\\']).any(is_folder) || ["bphys", "blob", "uni"].contains(&extension(path).as_str())
 }
 
 pub struct Examined {

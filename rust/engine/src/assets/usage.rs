@@ -55,6 +55,7 @@ pub fn check(transaction: &Transaction, uses: &Uses, strict: bool) -> Result<Eve
             (None, _) => "is missing",
             _ if !strict || transaction.state.has_file(&ProjectPath::fixed(path)) => return None,
             _ if path.starts_with("..") => "is outside the project, so a clone would lack it",
+            _ if kinds::is_cache(path) => return None,
             (_, None) => "has no record of its source and licence",
             (Some(hash), Some(record)) if *hash != record.sha256 => "has changed since it was taken in",
             _ => return None,

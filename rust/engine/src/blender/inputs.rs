@@ -43,6 +43,15 @@ pub fn referenced(blend: &Path, project: Option<&Project>) -> Result<BTreeSet<Pa
     Ok(found)
 }
 
+/// The folders in which a .blend may keep baked simulations.
+pub fn caches(blend: &Path) -> Result<Vec<PathBuf>> {
+    let skeleton = links::skeleton(blend, &blend.to_string_lossy())?;
+    let links = skeleton.links();
+    let named = links.references().filter(|stored| stored.is_cache).map(|stored| stored.from(blend));
+    let own = blend.with_file_name(format!("blendcache_{}", blend.file_stem().unwrap_or_default().display()));
+    Ok(named.chain([own]).filter(|folder| folder.is_dir() && kinds::is_cache(&folder.to_string_lossy())).collect())
+}
+
 pub fn hashes<'a>(files: impl IntoIterator<Item = &'a PathBuf>, project: Option<&Project>) -> BTreeMap<String, Hash> {
     let name = |file: &Path| {
         project.filter(|project| file.starts_with(&project.root)).map_or_else(

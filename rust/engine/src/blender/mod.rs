@@ -7,6 +7,7 @@ mod launch;
 mod pool;
 pub mod process;
 pub mod sandbox;
+pub mod trusted;
 pub mod window;
 pub mod worker;
 

@@ -40,6 +40,10 @@ fn record(project: &Project, command: &[String]) -> Result<PathBuf> {
     confirmed(Hash::of_json(&(project.root.to_string_lossy(), command, files_of(project, [command]))))
 }
 
+pub fn is_confirmed(key: Hash) -> bool {
+    confirmed(key).is_ok_and(|record| record.exists())
+}
+
 pub fn is_granted(project: &Project, command: &[String]) -> bool {
     record(project, command).is_ok_and(|record| record.exists())
 }

@@ -86,6 +86,8 @@ pub static GROUPS: &[(&str, &[Registered])] = &[
     ("Files, renders and scripts", &[
         verb::<jobs::render::Render>("render", &[Direct]).tool("run", "render"),
         verb::<files::export::ExportScene>("export", &[Direct]).tool("file", "export"),
+                verb::<jobs::bake::Bake>("bake", &[Edit]),
+        verb::<jobs::trust::Trust>("trust", &[Direct]),
         verb::<files::pack::Pack>("pack", &[Direct]).tool("file", "pack"),
         verb::<files::intake::Intake>("intake", &[Direct]).tool("file", "intake"),
         verb::<files::download::Download>("download", &[Direct]).tool("file", "download"),

@@ -34,6 +34,12 @@ impl Frustum {
         self.planes.iter().all(|plane| height(plane, point) >= -1e-4)
     }
 
+    /// The share of the frame's longer side that a length fills at this point. None outside the frame.
+    pub fn share(&self, length: f32, point: Vec3) -> Option<f32> {
+        let across = |side: usize| height(&self.planes[side], point) + height(&self.planes[side + 2], point);
+        self.has(point).then(|| length / across(0).max(across(1)).max(1e-9))
+    }
+
     pub fn holds(&self, part: &Part) -> bool {
         part.bounds.vertices().iter().all(|point| self.has(*point))
             || part.triangles().flatten().all(|point| self.has(point))

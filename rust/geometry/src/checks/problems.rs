@@ -113,6 +113,13 @@ impl Layout {
             "loose part",
             " (vertices or edges with no face)",
         );
+        add(
+            Flaw::PinchedVertex,
+            Note,
+            total(&|shape| shape.pinched_vertices),
+            "point",
+            " where its surface is pinched",
+        );
         let flat = total(&|shape| shape.counts.degenerate_faces);
         add(
             Flaw::DegenerateFaces,
@@ -133,7 +140,13 @@ impl Layout {
                 part.shape.volume,
                 format!("{name} is inside out: its faces point inwards"),
             ));
+        } else if let Some(part) = parts.iter().find(|part| {
+            part.shape.inverted_shells > 0 && part.shape.flipped_edges == 0 && !self.surrounds_something(part)
+        }) {
+            let message = format!("{name} has {} inside out", count(part.shape.inverted_shells, "shell"));
+            problems.push(Problem::new(Flaw::InsideOut, serious, name, part.shape.volume, message));
         }
+
         problems
     }
 
@@ -213,12 +226,10 @@ impl Layout {
         let of_scene = lacking.map(|(code, _, what)| {
             Problem::new(code, Warning, &setting.name, 0.0, format!("scene {} has no {what}", setting.name))
         });
-        let files = setting.missing_files.iter().map(|(user, file)| {
-            Problem::new(Flaw::MissingFile, Error, user, 1.0, format!("{user} needs {file}, which is missing"))
-                .with_other(Some(file))
+        let found = setting.faults.iter().map(|fault| {
+            Problem::new(fault.code, fault.severity, &fault.object, fault.number, fault.message.clone())
+                .with_other(fault.other.as_deref())
         });
-        let found =
-            setting.faults.iter().map(|(flaw, block, message)| Problem::new(*flaw, Error, block, 1.0, message.clone()));
-        of_scene.chain(files).chain(found).collect()
+        of_scene.chain(found).collect()
     }
 }

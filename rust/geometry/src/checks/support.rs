@@ -11,6 +11,11 @@ use crate::{Body, Layout, checks::contact::size, mesh::deep::Groups, part::Part}
 /// A gap under this share of the object's size does not show.
 const UNSEEN_GAP: f32 = 0.004;
 
+/// A gap under this share is an error only where the camera looks into it.
+const SLIGHT_GAP: f32 = 0.1;
+/// About four pixels of a picture that is 1920 wide.
+const UNSEEN_SHARE_OF_FRAME: f32 = 0.002;
+
 /// Bodies that touch one another.
 struct Cluster {
     members: Vec<usize>,
@@ -77,6 +82,32 @@ impl<'a> Supports<'a> {
         (bounds.mins.z <= tolerance || is_floor) && (bounds.mins.z <= lowest + tolerance || !self.has_floor(index))
     }
 
+    /// The severity of a gap above a floor. `middle` is a point in that gap.
+    fn weigh(&self, cluster: &Cluster, distance: f32, middle: Vec3) -> Severity {
+        let (layout, is_slight) = (self.layout, distance < size(&cluster.bounds) * SLIGHT_GAP);
+        let Some((frustum, camera)) = layout.frustum.as_ref().zip(layout.setting.camera.as_ref()) else {
+            return if distance < size(&cluster.bounds) * SLIGHT_GAP / 4.0 {
+                Severity::Warning
+            } else {
+                Severity::Error
+            };
+        };
+        let shows = |point| frustum.share(distance, point).is_some_and(|share| share > UNSEEN_SHARE_OF_FRAME);
+        let (eye, reach) = (Vec3::from(camera.position), middle.distance(camera.position.into()));
+        let hides = |part: &Part| {
+            self.cluster_of[part.body] != self.cluster_of[cluster.members[0]]
+                && part.cast(eye, (middle - eye) / reach, reach - 2.0 * distance).is_some()
+        };
+        let is_hidden = || layout.parts_in(Aabb::from_points([eye, middle])).any(hides);
+        match (is_slight, shows(middle) || shows(cluster.bounds.center())) {
+            (true, true) if is_hidden() => Severity::Note,
+            (true, false) => Severity::Note,
+            (false, false) => Severity::Warning,
+            _ if distance < size(&cluster.bounds) * SLIGHT_GAP / 4.0 => Severity::Warning,
+            _ => Severity::Error,
+        }
+    }
+
     fn report(&self, index: usize) -> Vec<Problem> {
         let (layout, cluster) = (self.layout, &self.clusters[index]);
         let could_carry =
@@ -118,7 +149,10 @@ impl<'a> Supports<'a> {
             {
                 Severity::Note
             }
-            true => Severity::Error,
+            true => {
+                let middle = found.map_or(cluster.bounds.center(), |(.., (here, there))| here.midpoint(there));
+                self.weigh(cluster, distance, middle)
+            }
             // With no floor to compare it with, a small gap cannot be seen.
             false if distance < size(&cluster.bounds) / 20.0 => Severity::Note,
             false => Severity::Warning,

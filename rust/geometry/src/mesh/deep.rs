@@ -2,6 +2,8 @@
 
 use glam::{DVec3, Vec3};
 use model::facts::DeepCounts;
+use parry3d::bounding_volume::{Aabb, BoundingVolume};
+use rustc_hash::FxHashMap;
 
 use crate::Mesh;
 
@@ -42,28 +44,69 @@ pub(crate) fn flipped_edges(mesh: &Mesh, uses: &[u8]) -> u64 {
     balance.iter().zip(uses).filter(|(balance, uses)| **uses == 2 && **balance != 0).count() as u64
 }
 
-pub(crate) fn volume(mesh: &Mesh) -> f64 {
+/// Six times the volume between a face and the origin.
+fn cone(mesh: &Mesh, face: usize) -> f64 {
     let point = |vertex: &u32| DVec3::from(Vec3::from(mesh.position(*vertex)));
-    let cone = |face| {
-        let vertices = &mesh.corner_vertices[mesh.corners(face)];
-        let fan = vertices.windows(2).skip(1);
-        fan.map(|side| point(&vertices[0]).dot(point(&side[0]).cross(point(&side[1])))).sum::<f64>()
-    };
-    (0..mesh.face_count()).map(cone).sum::<f64>() / 6.0
+    let vertices = &mesh.corner_vertices[mesh.corners(face)];
+    let fan = vertices.windows(2).skip(1);
+    fan.map(|side| point(&vertices[0]).dot(point(&side[0]).cross(point(&side[1])))).sum()
 }
 
-fn islands(mesh: &Mesh) -> u64 {
+pub(crate) fn volume(mesh: &Mesh) -> f64 {
+    (0..mesh.face_count()).map(|face| cone(mesh, face)).sum::<f64>() / 6.0
+}
+
+fn joined_vertices(mesh: &Mesh) -> Groups {
     let size = mesh.positions.len();
     let mut groups = Groups::new(size);
     mesh.edges
         .iter()
         .filter(|ends| ends.iter().all(|end| (*end as usize) < size))
         .for_each(|[a, b]| groups.join(*a, *b));
-    (0..size).filter(|vertex| groups.is_root(*vertex)).count() as u64
+    groups
+}
+
+fn islands(mesh: &Mesh) -> u64 {
+    let groups = joined_vertices(mesh);
+    (0..mesh.positions.len()).filter(|vertex| groups.is_root(*vertex)).count() as u64
+}
+
+/// The closed shells whose faces point inwards. One within another is a cavity, and is right so.
+pub(crate) fn inverted_shells(mesh: &Mesh, uses: &[u8]) -> u64 {
+    const MOST_COMPARISONS: usize = 10_000_000;
+    let (mut groups, size) = (joined_vertices(mesh), mesh.positions.len());
+    if (0..size).filter(|vertex| groups.is_root(*vertex)).nth(1).is_none() {
+        return 0;
+    }
+    // Each with its volume, which is no number if it is open, and its box.
+    let mut shells = FxHashMap::<u32, (f64, Aabb)>::default();
+    for (face, corners) in (0..mesh.face_count()).map(|face| (face, mesh.corners(face))) {
+        let vertices = &mesh.corner_vertices[corners.clone()];
+        let Some(first) = vertices.first().filter(|first| (**first as usize) < size) else { continue };
+        let (volume, bounds) = shells.entry(groups.root(*first)).or_insert((0.0, Aabb::new_invalid()));
+        let is_closed = mesh.corner_edges[corners].iter().all(|edge| uses.get(*edge as usize) == Some(&2));
+        *volume += if is_closed { cone(mesh, face) / 6.0 } else { f64::NAN };
+        vertices.iter().for_each(|vertex| bounds.take_point(mesh.position(*vertex).into()));
+    }
+    let (inverted, others): (Vec<_>, Vec<_>) =
+        shells.into_values().partition(|(volume, bounds)| *volume < -1e-3 * f64::from(bounds.volume()) - 1e-12);
+    let may_be_cavities = inverted.len() * others.len() <= MOST_COMPARISONS;
+    let is_cavity = |bounds: &Aabb| may_be_cavities && others.iter().any(|(_, outer)| outer.contains(bounds));
+    inverted.iter().filter(|(_, bounds)| !is_cavity(bounds)).count() as u64
 }
 
 /// A vertex is manifold when its faces form one fan, and none of its edges is a wire or has three faces.
 fn non_manifold_vertices(mesh: &Mesh, uses: &[u8]) -> u64 {
+    fans_at_vertices(mesh, uses).iter().filter(|fans| **fans != 1).count() as u64
+}
+
+/// Where surfaces meet in one point, and in no edge.
+pub(crate) fn pinched_vertices(mesh: &Mesh, uses: &[u8]) -> u64 {
+    fans_at_vertices(mesh, uses).iter().filter(|fans| (2..u8::MAX).contains(fans)).count() as u64
+}
+
+/// `u8::MAX` at the ends of a wire, or of an edge with three faces.
+fn fans_at_vertices(mesh: &Mesh, uses: &[u8]) -> Vec<u8> {
     let mut fans = Groups::new(mesh.corner_vertices.len());
     let mut first_side = vec![None::<[u32; 2]>; mesh.edges.len()];
     for corners in (0..mesh.face_count()).map(|face| mesh.corners(face)) {
@@ -80,12 +123,12 @@ fn non_manifold_vertices(mesh: &Mesh, uses: &[u8]) -> u64 {
     let mut fan_count = vec![0u8; mesh.positions.len()];
     let roots = mesh.corner_vertices.iter().enumerate().filter(|(corner, _)| fans.is_root(*corner));
     let faulty = mesh.edges.iter().zip(uses).filter(|(_, uses)| !(1..=2).contains(*uses)).flat_map(|(ends, _)| ends);
-    for (vertex, weight) in roots.map(|(_, vertex)| (vertex, 1)).chain(faulty.map(|vertex| (vertex, 2))) {
+    for (vertex, weight) in roots.map(|(_, vertex)| (vertex, 1)).chain(faulty.map(|vertex| (vertex, u8::MAX))) {
         if let Some(count) = fan_count.get_mut(*vertex as usize) {
             *count = count.saturating_add(weight);
         }
     }
-    fan_count.iter().filter(|count| **count != 1).count() as u64
+    fan_count
 }
 
 pub fn deep_counts(mesh: &Mesh) -> DeepCounts {

@@ -4,7 +4,8 @@ use super::{Rules, fields::*};
 use crate::{Kind, ProjectPath, Scope, input::Faults};
 
 choices! {
-    ExportFormat "snake_case" { Glb, Gltf, Fbx, Usd, Obj, Stl, Ply }
+    ExportFormat "snake_case" { Glb, Gltf, Fbx, Usd, Obj, Stl, Ply, Abc }
+    Preset "snake_case" { Godot, Unity, Unreal, Web, Print }
     IfcLook "kebab-case" { Clay, Realistic, SectionStyle }
 }
 
@@ -84,9 +85,22 @@ fields! {
     /// Exports the scene as the batch leaves it, with a receipt.
     ExportScene {
         format: ExportFormat,
-        /// Under `exports/`.
+                /// Under `exports/`.
         path: ProjectPath,
+        #[serde(flatten)]
+        choice: ExportChoice,
     }
+
+    ExportChoice {
+        /// Only these names or patterns, with what is below them.
+        #[schemars(extend("terminal" = "list alias:object"))]
+        objects: Option<Vec<String>>,
+        /// Only this collection.
+        collection: Option<String>,
+        /// The format and settings for a game engine, the web or 3D printing.
+        preset: Option<Preset>,
+    }
+
 }
 
 macro_rules! makes_an_object {
@@ -154,6 +168,24 @@ impl Rules for PackAssets {
     fn declare(&self, _: &mut Scope) {}
 }
 
+impl Preset {
+    pub fn format(self) -> ExportFormat {
+        match self {
+            Self::Godot | Self::Web => ExportFormat::Glb,
+            Self::Unity | Self::Unreal => ExportFormat::Fbx,
+            Self::Print => ExportFormat::Stl,
+        }
+    }
+}
+
+impl ExportChoice {
+    pub fn fault(&self, format: ExportFormat) -> Option<String> {
+        let format = if format == ExportFormat::Gltf { ExportFormat::Glb } else { format };
+        let preset = self.preset.filter(|preset| preset.format() != format)?;
+        Some(format!("must be a .{} for {}", crate::wording::tag(&preset.format()), crate::wording::tag(&preset)))
+    }
+}
+
 impl ExportFormat {
     pub fn fault(self, path: &ProjectPath) -> Option<String> {
         let (format, name) = (crate::wording::tag(&self), path.file_name().to_lowercase());
@@ -174,6 +206,10 @@ impl Rules for ExportScene {
     }
 
     fn check(&self, faults: &mut Faults) {
-        self.format.fault(&self.path).into_iter().for_each(|fault| faults.add_at("path", fault));
+        self.format
+            .fault(&self.path)
+            .or(self.choice.fault(self.format))
+            .into_iter()
+            .for_each(|fault| faults.add_at("path", fault));
     }
 }

@@ -8,7 +8,7 @@ use serde_json::{Map, Value, json};
 use crate::{
     Expectation, Hash, ProjectPath, Refusal, Result, Scope, Series, advice,
     input::{self, Faults},
-    operation::{CATALOGUE, ExportFormat, InputFile, Listed, MAX_FACES, Operation},
+    operation::{CATALOGUE, ExportScene, InputFile, Listed, MAX_FACES, Operation},
     step, wording,
 };
 
@@ -130,9 +130,9 @@ impl Batch {
     }
 
     /// The engine makes these too, after the edit.
-    pub fn exports(&self) -> Vec<(ExportFormat, &ProjectPath, Option<String>)> {
+    pub fn exports(&self) -> Vec<(&ExportScene, Option<String>)> {
         let exports = self.steps.iter().filter_map(|(operation, scene)| match operation {
-            Operation::ExportScene(wanted) => Some((wanted.format, &wanted.path, scene.clone())),
+            Operation::ExportScene(wanted) => Some((&**wanted, scene.clone())),
             _ => None,
         });
         exports.collect()

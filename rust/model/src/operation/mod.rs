@@ -6,6 +6,7 @@ pub mod batch;
 mod fields;
 mod linking;
 mod materials;
+mod mending;
 mod modifiers;
 mod organising;
 mod placing;
@@ -13,8 +14,9 @@ mod scenes;
 mod shapes;
 mod staging;
 
-pub use assets::{ExportFormat, IfcLook};
+pub use assets::{ExportChoice, ExportFormat, ExportScene, IfcLook};
 pub use fields::{InputFile, MAX_FACES, MAX_PIXELS, Name};
+pub use mending::CACHES_FOLDER;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -94,6 +96,9 @@ operations! {
         "create_mesh" CreateMesh, "mesh_from_data" MeshFromData, "extrude_outline" ExtrudeOutline, "lathe" Lathe,
         "create_curve" CreateCurve, "text" Text, "create_empty" CreateEmpty, "boolean" Boolean, "join" Join,
         "shade" Shade,
+    }
+        "Mending": mending {
+        "repair_mesh" RepairMesh, "apply_transform" ApplyTransform, "set_origin" SetOrigin, "unwrap" Unwrap, "bake" Bake,
     }
     "Placing": placing {
         "transform" Transform, "place" Place, "look_at" LookAt, "frame_objects" FrameObjects, "repeat" Repeat,

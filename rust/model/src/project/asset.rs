@@ -60,6 +60,26 @@ pub struct Export {
     pub fingerprint: Hash,
     /// The files that the scene used then.
     pub uses: BTreeMap<String, Option<Hash>>,
+    /// None in an entry of format 1.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub holds: Option<Box<Contents>>,
+}
+
+/// What an export was found to hold, when it was read back.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Contents {
+    pub triangles: u64,
+    /// The lowest and the highest corner, in metres.
+    pub bounds: [[f64; 3]; 2],
+    pub materials: Vec<String>,
+    pub shape_keys: Vec<String>,
+    pub skins: u64,
+    pub animations: Vec<String>,
+    /// The pictures in it or beside it.
+    pub textures: Vec<String>,
+    /// What the scene has and the file does not, and what could not be compared.
+    pub notes: Vec<String>,
 }
 
 /// One run of a script or a render, pinned by hash.

@@ -146,6 +146,9 @@ pub struct Config {
     pub waivers: Vec<Waiver>,
     #[serde(default)]
     pub validators: Vec<Validator>,
+    /// The project's rules for publishing, which `check` holds.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub rules: Vec<crate::Expectation>,
 }
 
 impl Config {
@@ -222,6 +225,7 @@ impl Registration {
             };
             format!("{}{files}: {}{checks}", requirement.id, requirement.text)
         }));
+        lines.extend(config.rules.iter().map(|rule| format!("rule: {}", rule.assertion.wanted())));
         lines.extend(config.graders.iter().map(|grader| format!("grader {}: {}", grader.name, grader.focus)));
         lines.extend(
             config.waivers.iter().map(|waiver| {

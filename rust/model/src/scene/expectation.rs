@@ -34,6 +34,10 @@ pub enum Assertion {
     InFrame { object: String, partly: Option<bool> },
     /// It has a material: any, or the named one.
     HasMaterial { object: String, material: Option<String> },
+    /// Each of these that is a mesh has a UV map: any, or one of this name.
+    HasUv { object: String, uv_map: Option<String> },
+    /// The name of each object, optionally of one type such as MESH, matches one of these patterns.
+    Named { object: Option<String>, r#type: Option<String>, patterns: Vec<String> },
     /// Its mesh is closed: each edge has two faces.
     Manifold { object: String },
     /// These objects, or the whole scene, have at most this many faces, instances included.
@@ -57,6 +61,9 @@ pub struct Expectation {
     /// By default the current scene.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub scene: Option<String>,
+    /// The first and the last of the frames at which it must hold. By default the current one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub during: Option<[i32; 2]>,
 }
 
 impl JsonSchema for Expectation {
@@ -68,6 +75,8 @@ impl JsonSchema for Expectation {
         let mut schema = Assertion::json_schema(generator);
         for variant in schema.get_mut("oneOf").and_then(|variants| variants.as_array_mut()).into_iter().flatten() {
             variant["properties"]["scene"] = serde_json::json!({"type": "string"});
+            variant["properties"]["during"] =
+                serde_json::json!({"type": "array", "items": {"type": "integer"}, "minItems": 2, "maxItems": 2});
         }
         schema
     }
@@ -182,6 +191,12 @@ impl Assertion {
             Self::HasMaterial { object, material } => {
                 format!("{object} to have {}", material.as_deref().unwrap_or("a material"))
             }
+            Self::HasUv { object, uv_map: None } => format!("{object} to have a UV map"),
+            Self::HasUv { object, uv_map: Some(name) } => format!("{object} to have the UV map {name}"),
+            Self::Named { object, r#type, patterns } => {
+                let kind = r#type.as_ref().map(|kind| format!("{kind} ")).unwrap_or_default();
+                format!("each {kind}object of {} named {}", all(object), patterns.join(" or "))
+            }
             Self::Manifold { object } => format!("{object} to be manifold"),
             Self::FaceBudget { object, max } => format!("at most {max} faces in {}", all(object)),
             Self::NoProblems { object, code } => {
@@ -214,10 +229,7 @@ impl Assertion {
                 found => Err(wording::list(found.iter().map(|object| &object.name))),
             },
             Self::Count { object, r#type, min, max } => {
-                let of_type = |object: &&ObjectFacts| {
-                    r#type.as_ref().is_none_or(|wanted| wanted.eq_ignore_ascii_case(&object.r#type))
-                };
-                let count = scene.matching(&everything(object)).into_iter().filter(of_type).count() as u32;
+                let count = scene.of_type(&everything(object), r#type).len() as u32;
                 judged(
                     (min.unwrap_or(max.is_none().into())..=max.unwrap_or(u32::MAX)).contains(&count),
                     count.to_string(),
@@ -253,6 +265,17 @@ impl Assertion {
                 let has = own.iter().any(|name| material.as_ref().is_none_or(|wanted| scope::matches(wanted, name)));
                 judged(has, if own.is_empty() { "no material".into() } else { wording::list(own) })
             }),
+            Self::HasUv { object, uv_map } => scene.each(object, |object| {
+                let is_wanted = |name: &String| uv_map.as_ref().is_none_or(|wanted| scope::matches(wanted, name));
+                let found = if object.uv_maps.is_empty() { "no UV map".into() } else { wording::list(&object.uv_maps) };
+                judged(object.r#type != "MESH" || object.uv_maps.iter().any(is_wanted), found)
+            }),
+            Self::Named { object, r#type, patterns } => {
+                let names = scene.of_type(&everything(object), r#type).into_iter().map(|object| &object.name);
+                let odd: Vec<_> =
+                    names.filter(|name| !patterns.iter().any(|pattern| scope::matches(pattern, name))).collect();
+                if odd.is_empty() { Ok("it so".into()) } else { Err(wording::list(odd)) }
+            }
             Self::Manifold { object } => scene.each(object, |object| match object.mesh.filter(|mesh| mesh.faces > 0) {
                 Some(mesh) => {
                     judged(mesh.non_manifold_edges == 0, wording::count(mesh.non_manifold_edges, "non-manifold edge"))
@@ -306,6 +329,12 @@ impl Assertion {
 impl Observed<'_> {
     fn matching(&self, pattern: &str) -> Vec<&ObjectFacts> {
         self.facts.objects.iter().filter(|object| scope::matches(pattern, &object.name)).collect()
+    }
+
+    fn of_type(&self, pattern: &str, kind: &Option<String>) -> Vec<&ObjectFacts> {
+        let mut found = self.matching(pattern);
+        found.retain(|object| kind.as_ref().is_none_or(|wanted| wanted.eq_ignore_ascii_case(&object.r#type)));
+        found
     }
 
     fn missing(&self, pattern: &str) -> String {

@@ -44,7 +44,7 @@ impl MeshCounts {
 pub struct ObjectFacts {
     pub name: String,
     pub r#type: String,
-    /// In the world, like the rotation and the scale.
+    /// In the world, like the rotation and the scale. Lengths are metres.
     pub location: [f64; 3],
     pub rotation: [f64; 3],
     pub scale: [f64; 3],
@@ -52,11 +52,12 @@ pub struct ObjectFacts {
     pub parent: Option<String>,
     pub collections: Vec<String>,
     pub materials: Vec<Option<String>>,
+    pub uv_maps: Vec<String>,
     pub modifiers: Vec<Value>,
     pub instances: u64,
     pub renders: bool,
     pub hidden_in_viewport: bool,
-    /// After modifiers.
+    /// After modifiers, as it renders. Its area and volume include the scale.
     pub mesh: Option<MeshCounts>,
     pub base_mesh: Option<MeshCounts>,
     #[serde(default, skip_serializing_if = "Option::is_none")]

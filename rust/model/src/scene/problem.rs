@@ -27,6 +27,11 @@ pub enum Flaw {
     MissingFile,
     MissingLink,
     StaleOverride,
+    PinchedVertex,
+    UnappliedScale,
+    NegativeScale,
+    UnbakedSimulation,
+    BlockedDriver,
 }
 
 impl Flaw {
@@ -38,7 +43,31 @@ impl Flaw {
             Self::CoincidentFaces => "area",
             Self::OutOfFrame => "degrees",
             Self::InsideOut => "volume",
+            Self::UnappliedScale | Self::NegativeScale => "scale",
             _ => "count",
+        }
+    }
+
+    /// What mends it.
+    pub fn remedy(self) -> &'static str {
+        match self {
+            Self::Floating => "place, with on",
+            Self::Intersection => "place or transform, or boolean",
+            Self::CoincidentFaces => "transform or delete_object, or place with a gap",
+            Self::OutOfFrame | Self::CameraInside => "frame_objects or look_at",
+            Self::NoCamera => "create_camera and set_camera",
+            Self::NoLight => "create_light or world",
+            Self::NonManifold => "repair_mesh with holes",
+            Self::LooseGeometry | Self::DegenerateFaces | Self::FlippedFaces | Self::InsideOut => "repair_mesh",
+            Self::PinchedVertex => "repair_mesh with pinches",
+            Self::MissingMaterial => "material",
+            Self::MissingUv => "unwrap",
+            Self::MissingFile => "restoring the file, or bake for a cache",
+            Self::MissingLink => "relink",
+            Self::StaleOverride => "make_override on a new link",
+            Self::UnappliedScale | Self::NegativeScale => "apply_transform",
+            Self::UnbakedSimulation => "bake",
+            Self::BlockedDriver => "the user's trust, or a simple expression",
         }
     }
 }
@@ -140,7 +169,9 @@ impl ProblemChanges {
         }
         // Scenes may share objects, and a problem that they share is one problem.
         let keyed = |problems: Vec<Problem>| {
-            problems.into_iter().map(|problem| (problem.id(), problem)).collect::<BTreeMap<_, _>>()
+            // Whoever scales an object knows that they did.
+            let news = problems.into_iter().filter(|problem| problem.code != Flaw::UnappliedScale);
+            news.map(|problem| (problem.id(), problem)).collect::<BTreeMap<_, _>>()
         };
         let (mut before, after) = (keyed(before), keyed(after));
         let is_new =

@@ -1,11 +1,15 @@
 //! `apply` and `ticket`: a batch of operations, run by the writing Blender.
 
 use jiff::Timestamp;
-use link::Request;
-use model::{Batch, Hash, ProjectPath, Result, Scope, State, advice, file::Validation, input, role::Act, step};
+use link::{Request, Source};
+use model::{
+    Batch, Hash, ProjectPath, Result, Scope, State, advice, file::Validation, input, operation::CACHES_FOLDER,
+    role::Act, step,
+};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
+use store::disk;
 
 use crate::{
     Call, Reply,
@@ -14,7 +18,7 @@ use crate::{
     pipeline,
     pipeline::{
         Authority, Candidate,
-        files::Output,
+        files::{NewContent, NewFile, Output},
         hand_edits,
         receipt::Receipt,
         resend,
@@ -30,7 +34,7 @@ use crate::{
 };
 
 /// A terminal gives the payload whole, and an agent its fields.
-#[derive(Deserialize, JsonSchema)]
+#[derive(Default, Deserialize, JsonSchema)]
 struct Payload {
     /// A JSON file, or - for standard input
     #[schemars(extend("terminal" = "operand payload only required"))]
@@ -76,28 +80,59 @@ fn outputs<'a>(transaction: &mut Transaction, blender: &Blender, batch: &Batch) 
         let event = move |transaction: &mut Transaction, _: &[Validation]| usage::check(transaction, &uses, true);
         outputs.extend(strict.then(|| Output::new("Check the assets", Vec::new(), event)));
     }
-    for (format, path, scene) in batch.exports() {
-        outputs.push(export::output(transaction, blender, None, format, path, scene)?);
+    let exports = batch.exports();
+    if !exports.is_empty() {
+        let to = transaction.scratch_for_blender("blend");
+        blender.ask::<()>(&Request::SaveElsewhere { to: to.clone() })?;
+        let reader = Blender::reader(transaction.call, Some(&transaction.project), Some(blender.series))?;
+        for (wanted, scene) in exports {
+            outputs.push(export::output(transaction, &reader, Source::at(to.clone())?, wanted, scene)?);
+        }
     }
     Ok(outputs)
 }
 
-fn candidate<'a>(transaction: &mut Transaction<'a>, current: OnDisk, batch: &Batch) -> Result<Candidate<'a, ()>> {
+/// Runs a batch in the worker. Gives also the folder in which it has put the files that it made.
+pub fn run_batch<'a>(
+    transaction: &mut Transaction<'a>,
+    current: &OnDisk,
+    batch: &Batch,
+) -> Result<(Editing<'a>, link::message::Edited, std::path::PathBuf)> {
     usage::demand_usable(&transaction.project, &transaction.state, batch)?;
-    let (root, label) = (transaction.project.root.clone(), batch.outcome());
-
-    transaction.call.report("edit", 0, 1, &label);
-    let operations = batch.operations();
+    transaction.call.report("edit", 0, 1, &batch.outcome());
+    let (root, operations) = (transaction.project.root.clone(), batch.operations());
     let sets_keys = operations.iter().any(|operation| operation["operation"] == "keyframes");
     let authorship =
         sets_keys.then(|| crate::project::authorship::read(&transaction.project, &transaction.journal)).transpose()?;
     let agents_actions = authorship.unwrap_or_default().names(model::Kind::Action);
-    let libraries = transaction.scratch_for_blender("d");
-    let libraries_to = libraries.clone();
+    let made = transaction.scratch_for_blender("d");
+    let libraries_to = made.clone();
     let edit =
         |blender: &Blender, to| blender.ask(&Request::Edit { root, operations, agents_actions, libraries_to, to });
-    let (editing, edited) = Editing::in_worker(transaction, &current, false, edit)?;
+    Editing::in_worker(transaction, current, false, edit).map(|(editing, edited)| (editing, edited, made))
+}
+
+/// The files that `bake` has left in a folder.
+fn caches<'a>(transaction: &mut Transaction, made: &std::path::Path) -> Result<Option<Output<'a>>> {
+    if !made.join(CACHES_FOLDER).is_dir() {
+        return Ok(None);
+    }
+    let own = transaction.scratch("d");
+    crate::blender::job::copy_own_files(&made.join(CACHES_FOLDER), &own.join(CACHES_FOLDER))?;
+    let (mut files, mut run) = (Vec::new(), model::asset::JobReceipt { format: model::FORMAT, ..Default::default() });
+    for file in disk::files_below(&own)? {
+        let name = file.strip_prefix(&own).unwrap_or(&file).to_string_lossy().replace('\\', "/");
+        run.outputs.insert(name.clone(), disk::hash(&file)?);
+        let path = ProjectPath::new(&name).map_err(|cause| model::Refusal::invalid(cause, "rename the object"))?;
+        files.push(NewFile::new(path, NewContent::From(file)));
+    }
+    Ok(Some(Output::new("Caches", files, |_, _| Ok(model::Event::Ran { run: run.into() }))))
+}
+
+fn candidate<'a>(transaction: &mut Transaction<'a>, current: OnDisk, batch: &Batch) -> Result<Candidate<'a, ()>> {
+    let (editing, edited, libraries) = run_batch(transaction, &current, batch)?;
     let mut outputs = outputs(transaction, &editing.blender, batch)?;
+    outputs.extend(caches(transaction, &libraries)?);
     for path in batch.new_libraries() {
         let made = Rearrangement::Make { path: path.clone(), from: path.under(&libraries), is_empty: false };
         outputs.push(Output::rearranging("extract", vec![path.clone()], vec![made]));
@@ -118,6 +153,12 @@ pub struct Apply {
     key: Option<String>,
     /// The token of a ticket that was issued for this payload
     ticket: Option<String>,
+}
+
+impl Apply {
+    pub fn of(payload: Value) -> Self {
+        Self { payload: Payload { payload: Some(payload), ..Payload::default() }, key: None, ticket: None }
+    }
 }
 
 /// The hash of a batch and of the files that it reads.

@@ -4,7 +4,9 @@ use std::{io::Read, path::PathBuf};
 
 use link::{Request, Source};
 use model::{
-    Code, Event, EventKind, ProjectPath, Refusal, Result, SceneId, advice, operation::ExportFormat, step, wording,
+    Code, Event, EventKind, ProjectPath, Refusal, Result, SceneId, advice,
+    operation::{self, ExportChoice, ExportFormat},
+    step, wording,
 };
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -13,7 +15,7 @@ use store::{disk, disk::At, journal::Wanted};
 use crate::{
     Call, Reply,
     assets::{kinds, usage},
-    blender::Blender,
+    blender::{Blender, job, trusted::Trusted},
     pipeline,
     pipeline::{
         Authority, Candidate, files,
@@ -33,21 +35,24 @@ pub struct Exported {
     pub commit: String,
 }
 
-/// Exports the file `source`, or the edit that the Blender has under way.
+/// `reader` holds no edit.
 pub fn output<'a>(
     transaction: &mut Transaction,
-    blender: &Blender,
-    source: Option<Source>,
-    format: ExportFormat,
-    path: &ProjectPath,
+    reader: &Blender,
+    source: Source,
+    wanted: &operation::ExportScene,
     scene: Option<String>,
 ) -> Result<Output<'a>> {
-    let (project, folder) = (transaction.project.clone(), transaction.scratch_for_blender("d"));
+    let (project, folder, path) = (transaction.project.clone(), transaction.scratch("d"), &wanted.path);
     files::demand_allowed(transaction.call, &project, &transaction.state, std::slice::from_ref(path))?;
-    let (file, format) = (folder.join(path.file_name()), wording::tag(&format));
+    let (file, format) = (folder.join(path.file_name()), wording::tag(&wanted.format));
     disk::make_folder(&folder)?;
-    let uses = usage::uses(&project, &transaction.state, blender, source.clone())?;
-    let scene: String = blender.ask(&Request::Export { source, scene, format: format.clone(), to: file.clone() })?;
+    let uses = usage::uses(&project, &transaction.state, reader, Some(source.clone()))?;
+    let trusted = Trusted { project: Some(&project), blend: &source.path.clone(), writes: vec![folder.clone()] };
+    let (choice, waivers) = (wanted.choice.clone(), transaction.state.waivers());
+    let request = Request::Export { source, scene, format: format.clone(), choice, waivers, to: file.clone() };
+    let (scene, holds): (String, _) = trusted.ask_if_needed(transaction.call, reader, &request)?;
+    disk::files_below(&folder)?.iter().try_for_each(|made| job::demand_plain(made))?;
     let unsound = |cause| {
         Refusal::new(
             Code::OperationFailed,
@@ -70,8 +75,18 @@ pub fn output<'a>(
     Ok(Output::new("Export", files, move |transaction, _| {
         let (SceneId { sha256: scene_sha256, fingerprint, .. }, signature) =
             (*transaction.state.accepted()?.1, hex::encode(signature));
-        let export =
-            model::asset::Export { format, path, bytes, sha256, signature, scene, scene_sha256, fingerprint, uses };
+        let export = model::asset::Export {
+            format,
+            path,
+            bytes,
+            sha256,
+            signature,
+            scene,
+            scene_sha256,
+            fingerprint,
+            uses,
+            holds,
+        };
         Ok(Event::Exported { export: export.into() })
     }))
 }
@@ -109,7 +124,7 @@ pub fn demand_exports_current(transaction: &Transaction) -> Result<()> {
     if faults.is_empty() { Ok(()) } else { Err(refusal.notes(faults)) }
 }
 
-/// Export the scene under exports/, with a receipt
+/// Export what the scene renders under exports/, read it back, and compare it with the scene
 #[derive(Deserialize, JsonSchema)]
 pub struct ExportScene {
     /// Such as exports/room.glb; by default a GLB named after the scene file
@@ -119,13 +134,15 @@ pub struct ExportScene {
     format: Option<ExportFormat>,
     /// The scene; by default the current one
     scene: Option<String>,
+    #[serde(flatten)]
+    choice: ExportChoice,
 }
 
 impl Verb for ExportScene {
     type Data = Exported;
 
     fn run(self, call: &Call) -> Result<Reply<Exported>> {
-        let Self { path, format, scene } = self;
+        let Self { path, format, scene, choice } = self;
         let mut transaction = Transaction::open(call, call.project()?, "export")?;
         let scene_path = transaction.state.accepted()?.0.clone();
         let by_name = path.as_ref().and_then(|path| {
@@ -138,7 +155,7 @@ impl Verb for ExportScene {
             )
             .ok()
         });
-        let format = format.or(by_name).unwrap_or(ExportFormat::Glb);
+        let format = format.or(by_name).or(choice.preset.map(|preset| preset.format())).unwrap_or(ExportFormat::Glb);
         let path = path
             .map(|path| if path.as_str().contains('/') { path } else { ProjectPath::fixed(format!("exports/{path}")) });
         let path = path.unwrap_or_else(|| {
@@ -150,12 +167,19 @@ impl Verb for ExportScene {
         });
         format
             .fault(&path)
+            .or(choice.fault(format))
             .map_or(Ok(()), |fault| Err(Refusal::invalid(format!("{path} {fault}"), "give such a path")))?;
         let make = |transaction: &mut Transaction, on_disk: OnDisk| {
             let blender = Blender::reader(call, Some(&transaction.project), Some(on_disk.accepted.blender))?;
             Ok(Candidate::of_files(
                 (),
-                vec![output(transaction, &blender, Some(on_disk.source), format, &path, scene)?],
+                vec![output(
+                    transaction,
+                    &blender,
+                    on_disk.source,
+                    &operation::ExportScene { format, path, choice },
+                    scene,
+                )?],
             ))
         };
         let commit =
@@ -175,12 +199,23 @@ impl Verb for ExportScene {
 
 impl Text for Exported {
     fn lines(&self) -> Vec<String> {
-        vec![format!(
-            "{}: {} bytes, from scene {}{}",
-            self.receipt.path,
-            self.receipt.bytes,
-            self.receipt.scene,
-            committed(Some(&self.commit))
-        )]
+        let model::asset::Export { path, bytes, scene, holds, .. } = &self.receipt;
+        let head = format!("{path}: {bytes} bytes, from scene {scene}{}", committed(Some(&self.commit)));
+        let Some(holds) = holds else { return vec![head] };
+        let [low, high] = holds.bounds;
+        let size = [0, 1, 2].map(|axis| wording::rounded(high[axis] - low[axis]).to_string()).join(" x ");
+        let lists = [
+            ("materials", &holds.materials),
+            ("textures", &holds.textures),
+            ("shape keys", &holds.shape_keys),
+            ("animations", &holds.animations),
+        ];
+        let lists = lists.into_iter().filter(|(_, names)| !names.is_empty());
+        let body = [format!("{}, {size} m", wording::count(holds.triangles, "triangle"))]
+            .into_iter()
+            .chain(lists.map(|(kind, names)| format!("{kind}: {}", wording::list(names))))
+            .chain((holds.skins > 0).then(|| wording::count(holds.skins, "skin")))
+            .chain(holds.notes.iter().map(|note| wording::one_line(note)));
+        [head].into_iter().chain(crate::text::indented(body)).collect()
     }
 }

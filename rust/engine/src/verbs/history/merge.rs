@@ -27,7 +27,6 @@ use crate::{
             merged::{Merge, Purpose},
         },
         transaction::Transaction,
-        {self},
     },
     project::{
         paths,

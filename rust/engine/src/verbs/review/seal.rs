@@ -18,7 +18,7 @@ use store::{disk, disk::At};
 use crate::{
     Call, Reply,
     assets::usage,
-    blender::Blender,
+    blender::{Blender, trusted::Trusted},
     pipeline::{hand_edits, transaction::Transaction},
     project::{paths, scene::OnDisk, templates},
     registry::Verb,
@@ -162,13 +162,22 @@ impl Verb for Seal {
         let blender = Blender::reader(call, Some(&project), Some(on_disk.accepted.blender))?;
         let uses = usage::uses(&project, &state, &blender, Some(on_disk.source.clone()))?;
         let asset_receipt = state.asset_receipt_for(&uses)?;
-        let evidence: Evidence = blender.ask(&Request::Evidence {
-            source: on_disk.source,
-            scenes: scenes.clone(),
-            criteria,
-            folder: folder.path().into(),
-            may_lack_camera: state.scene_path != state.first,
-        })?;
+        let trusted = Trusted {
+            project: Some(&project),
+            blend: &on_disk.source.path.clone(),
+            writes: vec![folder.path().into()],
+        };
+        let evidence: Evidence = trusted.ask_if_needed(
+            call,
+            &blender,
+            &Request::Evidence {
+                source: on_disk.source,
+                scenes: scenes.clone(),
+                criteria,
+                folder: folder.path().into(),
+                may_lack_camera: state.scene_path != state.first,
+            },
+        )?;
         drop(blender);
         let mut outcomes = evidence.inspection.outcomes.iter().cloned();
         let by_requirement = requirements

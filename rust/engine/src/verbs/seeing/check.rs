@@ -1,10 +1,14 @@
 //! `check`: what is wrong with a scene.
 
-use std::path::{Path, PathBuf};
+use std::{
+    collections::BTreeMap,
+    path::{Path, PathBuf},
+};
 
 use link::message::Inspection;
 use model::{
-    Advice, Code, Expectation, Problem, Refusal, Result, Severity, advice, expectation, step, wording, wording::count,
+    Advice, Code, Expectation, Flaw, Problem, Refusal, Result, Severity, advice, expectation, step, wording,
+    wording::count,
 };
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -17,6 +21,12 @@ pub struct Checked {
     pub problems: Vec<Problem>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub expectations: Vec<expectation::Outcome>,
+    /// What mends each kind of problem that was found.
+    pub remedies: BTreeMap<Flaw, &'static str>,
+    /// How many problems there are, on all pages.
+    pub matched: usize,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub next_offset: Option<usize>,
 }
 
 /// Refuses if an expectation fails, or if a problem is at least as bad as `fail_on`.
@@ -56,7 +66,8 @@ pub fn check(
     } else {
         Advice::default()
     };
-    reply(Checked { problems, expectations: outcomes }, next)
+    let remedies = problems.iter().map(|problem| (problem.code, problem.code.remedy())).collect();
+    reply(Checked { matched: problems.len(), problems, expectations: outcomes, remedies, next_offset: None }, next)
 }
 
 /// Find what floats, intersects, flickers, is out of frame, broken or missing
@@ -73,20 +84,40 @@ pub struct Check {
     /// Exit 1 on a problem at least this bad
     #[schemars(extend("terminal" = "only"))]
     fail_on: Option<Severity>,
+    /// How many problems to pass over
+    #[serde(default)]
+    offset: usize,
+    /// How many problems to list
+    limit: Option<usize>,
 }
 
 impl Verb for Check {
     type Data = Checked;
 
     fn run(self, call: &Call) -> Result<Reply<Checked>> {
-        let expect = self.expect.map(expectation::read).transpose()?.unwrap_or_default();
-        check(call, self.file.as_deref(), self.scene, expect, self.fail_on)
+        let Self { file, scene, expect, fail_on, offset, limit } = self;
+        let mut expect = expect.map(expectation::read).transpose()?.unwrap_or_default();
+        let registered = Subject::of(call, file.as_deref())?.project.and_then(|(_, state)| state.registration.clone());
+        expect.extend(registered.into_iter().flat_map(|registration| registration.config.rules));
+        let mut checked = check(call, file.as_deref(), scene.clone(), expect, fail_on)?;
+        let end = offset.saturating_add(limit.unwrap_or(usize::MAX));
+        checked.data.problems = checked.data.problems.into_iter().take(end).skip(offset).collect();
+        if end >= checked.data.matched {
+            return Ok(checked);
+        }
+        let page = step("check").options(json!({"scene": scene, "offset": end, "limit": limit}));
+        let page = file.into_iter().fold(page, |page, file| page.operand("file", file));
+        reply(Checked { next_offset: Some(end), ..checked.data }, advice!["more problems follow: ", page])
     }
 }
 
 impl Text for Checked {
     fn lines(&self) -> Vec<String> {
-        let found = if self.problems.is_empty() { vec!["no problems".into()] } else { text::problems(&self.problems) };
+        let mut found = if self.matched == 0 { vec!["no problems".into()] } else { text::problems(&self.problems) };
+        let is_serious =
+            |code: &Flaw| self.problems.iter().any(|each| each.code == *code && each.counts(Severity::Warning));
+        let remedies = self.remedies.iter().filter(|(code, _)| is_serious(code));
+        found.extend(remedies.map(|(code, remedy)| format!("{} is mended by {remedy}", wording::tag(code))));
         found
             .into_iter()
             .chain(

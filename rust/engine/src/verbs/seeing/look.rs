@@ -66,6 +66,9 @@ pub struct Look {
     pub frame: Option<i32>,
     /// What the artist sees in their window, as it is on their screen.
     pub viewport: bool,
+    /// Batches, or {"code": ...}, to show side by side without committing any. An outcome labels each.
+    #[schemars(extend("terminal" = "payload objects"))]
+    pub variants: Option<serde_json::Value>,
     /// The scene as this entry of the log left it.
     #[schemars(extend("terminal" = "only"))]
     pub entry: Option<u64>,
@@ -117,7 +120,8 @@ impl Verb for Look {
     type Data = Looked;
 
     fn run(self, call: &Call) -> Result<Reply<Looked>> {
-        let Self { file, scene, mut views, sheet, objects, mark, size, frame, viewport, entry, output } = self;
+        let Self { file, scene, mut views, sheet, objects, mark, size, frame, viewport, variants, entry, output } =
+            self;
         let (file, output) = (file.as_deref(), output.as_deref());
         if output
             .is_some_and(|output| output.extension().is_none_or(|extension| !extension.eq_ignore_ascii_case("png")))
@@ -140,20 +144,35 @@ impl Verb for Look {
         let views: Vec<_> = views.iter().filter(|view| seen.insert(**view)).map(wording::tag).collect();
         let marked = mark.then(|| marks(call, &subject, scene.clone())).transpose()?;
 
-        let (folder, blender) = (tempfile::tempdir().at(&std::env::temp_dir())?, subject.reader(call)?);
-        let size = size.unwrap_or(if views.len() > 1 { 400 } else { 512 });
-        let request = |source| Request::Look {
+        let size = size.unwrap_or(if views.len() > 1 || variants.is_some() { 400 } else { 512 });
+        let request = |source, label, folder: &std::path::Path| Request::Look {
             source,
+            label,
             scene: scene.clone(),
             views: views.clone(),
             objects: objects.clone(),
             marks: marked.clone().unwrap_or_default(),
             size,
             frame,
-            folder: folder.path().into(),
+            folder: folder.into(),
         };
-        let (made, source): (Vec<Picture>, _) = subject.ask_of(&blender, request)?;
-        drop(blender);
+        let folder = tempfile::tempdir().at(&std::env::temp_dir())?;
+        let (made, source): (Vec<Picture>, Option<Source>) = match variants {
+            Some(_) if subject.project.is_none() => {
+                return Err(Refusal::invalid(
+                    "variants are of a project's scene as it is",
+                    "name no other file or entry",
+                ));
+            }
+            Some(variants) => {
+                let request = |label, folder: &std::path::Path| request(None, Some(label), folder);
+                (super::variants::pictures(call, variants, folder.path(), request)?, None)
+            }
+            None => {
+                let request = |source| request(Some(source), None, folder.path());
+                subject.ask_of(&subject.reader(call)?, request).map(|(made, source)| (made, Some(source)))?
+            }
+        };
         let pictures: Vec<_> = made.iter().map(|made| picture::read(&made.path)).collect::<Result<_>>()?;
         let views: Vec<_> = made
             .into_iter()
@@ -172,7 +191,7 @@ impl Verb for Look {
             let mut transaction = Transaction::open(call, project, "look")?;
             let shown = OnDisk::of(&transaction.project, &transaction.state)
                 .ok()
-                .filter(|now| now.source == source && now.looks_accepted());
+                .filter(|now| Some(&now.source) == source.as_ref() && now.looks_accepted());
             if let Some(shown) = shown.filter(|shown| {
                 transaction.state.looked != Some(shown.id.fingerprint) || transaction.state.applies_since_look > 0
             }) {

@@ -10,3 +10,4 @@ pub mod look;
 pub mod selection;
 pub mod status;
 pub mod subject;
+mod variants;

@@ -2,14 +2,20 @@
 
 use std::path::Path;
 
-use link::{Request, Source, message::Inspection};
-use model::{Code, Expectation, Result, State};
+use link::{
+    Request, Source,
+    message::{Inspection, Scripts},
+};
+use model::{Code, Expectation, Flaw, Result, State};
 use store::{Project, disk::At};
 
 use crate::{
     Call,
-    blender::Blender,
-    project::{scene, state_of},
+    blender::{
+        Blender,
+        trusted::{self, Trusted},
+    },
+    project::{scene, state_of, trust},
 };
 
 /// A saved file to look at, and its project if it is that project's scene.
@@ -92,12 +98,24 @@ impl Subject {
         })
     }
 
+    /// Where the user trusts the file's drivers, the answer is that of a Blender in which they run.
     pub fn inspect(&self, call: &Call, scene: Option<String>, expect: Vec<Expectation>) -> Result<Inspection> {
         let waivers = self.project.as_ref().map(|(_, state)| state.waivers()).unwrap_or_default();
-        self.ask(call, |source| Request::Check {
-            source,
-            scenes: scene.iter().cloned().collect(),
-            criteria: (expect.clone(), waivers.clone()),
-        })
+        let (scenes, criteria) = (Vec::from_iter(scene), (expect, waivers));
+        let request = |source| Request::Check { source, scenes: scenes.clone(), criteria: criteria.clone() };
+        let found: Inspection = self.ask(call, request)?;
+        if found.problems.iter().all(|problem| problem.code != Flaw::BlockedDriver) {
+            return Ok(found);
+        }
+        let (scripts, source): (Scripts, _) = self.ask_of(&self.reader(call)?, |source| Request::Scripts { source })?;
+        let project = self.project.as_ref().map(|(project, _)| project);
+        match trust::is_confirmed(trusted::key(scripts.hash)) {
+            true => Trusted { project, blend: &self.source.path, writes: Vec::new() }.ask(
+                call,
+                scripts.hash,
+                &request(source),
+            ),
+            false => Ok(found),
+        }
     }
 }
