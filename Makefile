@@ -4,7 +4,7 @@ VENV ?= .venv
 BIN := $(abspath $(VENV))/bin
 export PYO3_PYTHON := $(BIN)/python
 
-.PHONY: build demo test test-matrix lint bench fuzz extension generate
+.PHONY: build demo test test-matrix test-windows lint bench fuzz dist generate
 
 build: $(VENV)/pyvenv.cfg
 	cargo build --release --locked --workspace
@@ -20,6 +20,9 @@ test: build $(VENV)/has-bpy $(VENV)/has-tools
 
 test-matrix: build
 	tools/test-matrix $(ONLY)
+
+test-windows:
+	tools/windows test $(or $(ONLY),python_tests/test_transaction.py)
 
 lint: build $(VENV)/has-tools
 	cargo fmt --all --check
@@ -43,9 +46,9 @@ fuzz: build $(VENV)/has-bpy
 			-rss_limit_mb=1024 -timeout=10 -max_len=65536 -max_total_time=$(FUZZ_SECONDS) || exit 1; \
 	done
 
-# Linked with zig against the same old glibc as Blender itself, so that it loads wherever Blender does.
-extension: build $(VENV)/has-tools
-	PATH="$(BIN):$$PATH" "$(BIN)/python" tools/build_extension.py
+# `make dist ONLY="own windows"` adds the zip for Windows.
+dist: build $(VENV)/has-tools
+	PATH="$(BIN):$$PATH" "$(BIN)/python" tools/dist.py $(ONLY)
 
 generate: build
 	"$(BIN)/blendgate" generate .

@@ -233,7 +233,7 @@ def test_an_import_takes_the_scene_that_the_file_opens_on_and_moves_its_cutters(
     assert [obj["mesh"]["faces"] for obj in project.objects().values() if obj["mesh"] and obj["renders"]] == [9]
 
 
-def test_an_export_holds_the_instances_that_render_or_is_refused(hosted):
+def test_an_export_holds_the_instances_that_render(hosted):
     def corners(kind):
         path = hosted.root / hosted.ok("export", f"exports/a.{kind}")["path"]
         hosted.session.release()
@@ -257,19 +257,19 @@ def test_an_export_holds_the_instances_that_render_or_is_refused(hosted):
     nodes = [{"name": "Copy", "type": "GeometryNodeGeometryToInstance"}]
     links = [{"from": "Input.0", "to": "Copy.0"}, {"from": "Copy.0", "to": "Output.0"}]
     hosted.apply(cube("Scatter", [30, 0, 0]), op("geometry_nodes", name="Scatter", nodes=nodes, links=links))
-    assert [corners(kind) for kind in ("glb", "obj")] == [[9, 11, 29, 31]] * 2
-    assert "Realize Instances" in hosted.refused("operation-failed", "export", "exports/a.fbx")["instruction"]
+    assert [corners(kind) for kind in ("glb", "fbx", "obj")] == [[9, 11, 29, 31]] * 3
 
 
-def test_gltf_is_refused_for_animated_shape_keys_under_a_modifier(hosted):
+def test_gltf_is_refused_for_animated_shape_keys_that_a_modifier_cannot_follow(hosted):
     def shape():
         box = bpy.data.objects["Box"]
         [box.shape_key_add(name=name) for name in ("Basis", "Open")][1].keyframe_insert("value")
+        box.data.shape_keys.key_blocks["Open"].data[0].co = box.data.vertices[1].co
 
     hosted.apply(cube("Box"))
     by_hand(hosted, shape)
     hosted.ok("export", "exports/a.glb")
-    hosted.apply(op("modifier", name="Box", modifier="BEVEL"))
+    hosted.apply(op("modifier", name="Box", modifier="WELD"))
     assert "shape keys" in hosted.refused("operation-failed", "export", "exports/a.glb")["message"]
 
 

@@ -89,7 +89,7 @@ def test_counts_equal_bmeshs_on_a_real_file(corpus_blend):
 def test_hidden_objects_are_evaluated_and_observing_alters_nothing(tmp_path):
     guard_edits.build_scene()
     for name in ("Hidden", "Disabled", "InExcluded"):
-        bpy.data.objects[name].modifiers.new("Round", "SUBSURF").levels = 1
+        bpy.data.objects[name].modifiers.new("Round", "SUBSURF").render_levels = 1
     before = save(tmp_path / "before.blend")
     load(before)
     facts = {obj["name"]: obj for obj in blendgate.scene_facts()["objects"]}

@@ -21,7 +21,7 @@ PASSED_ON = {
     "values": {*MODIFIER.split(), "relative_offset", "settings", "apply"},
     "surface": {*principled._SOCKETS, "emission"},
     "color": {"view_transform", "look", "exposure"},
-    "_": {"strict", "format", "path"},
+    "_": {"strict", "format", "path", "objects", "collection", "preset"},
 }
 
 

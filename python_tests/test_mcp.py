@@ -205,6 +205,9 @@ def test_the_server_outlives_bad_messages(project):
         ("claude-code", ".mcp.json", '{"mcpServers": {"other": {"command": "theirs"}}}'),
         ("cursor", ".cursor/mcp.json", '\ufeff{"mcpServers": {"other": {"command": "theirs"}}}\r\n'),
         ("codex", ".codex/config.toml", '# mine\n[mcp_servers.other]\ncommand = "theirs"\n'),
+        ("gemini", ".gemini/settings.json", '{"mcpServers": {"other": {"command": "theirs"}}}'),
+        ("opencode", "opencode.json", '{"mcp": {"other": {"command": ["theirs"]}}}'),
+        ("vs-code", ".vscode/mcp.json", '{"servers": {"other": {"command": "theirs"}}}'),
         ("kilo", "kilo.jsonc", '{\n  // mine\n  "mcp": {"other": {"command": ["theirs"]}}\n}'),
     ],
 )
@@ -221,7 +224,43 @@ def test_setup_keeps_the_users_entries(folder, host, file, theirs):
         True,
         once,
     )
-    assert list(here.root.rglob("SKILL.md"))
+    assert (bool(list(here.root.rglob("SKILL.md"))), "BLENDGATE_BLENDER" in once) == (True, True)
+    here.ok("setup", host, "--undo")
+    left = "".join(file.read_text() for file in here.root.rglob("*") if file.is_file())
+    assert ("theirs" in left, "blendgate" in left.lower()) == (True, False)
+
+
+def test_setup_offers_the_hosts_that_are_installed_and_makes_the_project(folder, tmp_path):
+    here = folder()
+    (tmp_path / "config/Claude").mkdir(parents=True)
+    here.env.update(XDG_CONFIG_HOME=str(tmp_path / "config"))
+    assert "claude-desktop" in here.refused("needs-user", "setup")["message"]
+    here.ok("setup", "--yes")
+    assert "--follow" in (tmp_path / "config/Claude/claude_desktop_config.json").read_text()
+
+    async def run():
+        async with connect(folder("elsewhere")) as client:
+            await ok(client, "project", action="open", name=str(here.root))
+            return await ok(client, "status")
+
+    assert asyncio.run(run())["stage"] == "ready"
+
+
+@pytest.mark.parametrize(
+    ("line", "is_denied"),
+    [
+        (r"Remove-Item -Force .\scene.blend", True),
+        ("Copy-Item -Destination scene.blend -Path other.blend", True),
+        ("'x' | Set-Content -Encoding utf8 blendgate.toml", True),
+        (r"dir; del -Recurse .git", True),
+        ("Copy-Item scene.blend -Destination $env:TEMP", False),
+        ("blendgate.exe status", False),
+    ],
+)
+def test_the_hook_knows_powershell(project, line, is_denied):
+    event = {"tool_name": "PowerShell", "tool_input": {"command": line}, "cwd": str(project.root)}
+    done = project.raw("hook", "pre-tool-use", stdin=json.dumps(event).encode())
+    assert (done.returncode == 2 or '"deny"' in done.stdout) == is_denied, done
 
 
 def test_doctor_names_a_blender_that_is_missing(folder):

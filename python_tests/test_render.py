@@ -28,6 +28,7 @@ def test_frames_are_reused_until_the_scene_changes(shot):
     before = sha256(shot.scene)
     assert shot.ok("render", "-o", "renders/a.jpg")["reused"] == 0
     assert Image.open(shot.root / "renders/a.jpg").format == "JPEG"
+    shot.ok("render", "-o", "renders/a.png")
     assert (shot.ok("render", "-o", "renders/a.mp4", "--frames", "1-3")["reused"], sha256(shot.scene)) == (1, before)
     assert frame_count(shot.root / "renders/a.mp4") == 3
     shot.apply(op("transform", name="Box", location=[1, 0, 0.5]))

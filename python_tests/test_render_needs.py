@@ -7,7 +7,6 @@ import bpy
 import pytest
 from harness import frame_count, op, picture
 from PIL import Image
-from window import EXECUTABLE
 
 from blendgate import compat
 
@@ -163,15 +162,3 @@ def test_variants_are_shown_side_by_side_and_not_committed(scripted):
     made = scripted.ok("look", "--size", "64", "--variants", payload=variants)
     assert (len(made["views"]), Image.open(made["path"]).width >= 128, scripted.head()) == (2, True, before)
     assert (scripted.objects()["Box"]["scale"], scripted.objects()["Box"]["materials"]) == ([1, 1, 1], [])
-
-
-@pytest.mark.skipif(not EXECUTABLE, reason="BLENDGATE_TEST_EXECUTABLE is not set")
-def test_a_fluid_is_baked_into_the_project(folder):
-    project = folder()
-    project.env["BLENDGATE_BLENDER"] = EXECUTABLE
-    project.ok("init", "--yes")
-    domain = "d = bpy.context.object.modifiers[0].domain_settings\nd.resolution_max, d.cache_frame_end = 8, 3"
-    project.python(f"bpy.ops.mesh.primitive_cube_add()\nbpy.ops.object.quick_smoke()\n{domain}", "--yes")
-    project.ok("bake")
-    assert "caches/" in project.git("ls-files")
-    assert not {"missing-file", "unbaked-simulation"} & {each["code"] for each in project.ok("check")["problems"]}

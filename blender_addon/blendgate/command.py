@@ -18,15 +18,25 @@ Reply = dict[str, Any]
 INSTALLED_BY = "command.txt"
 
 
+def bundled() -> Path | None:
+    """The command that came in the extension's zip."""
+    path = Path(__file__).with_name("bin") / ("blendgate.exe" if os.name == "nt" else "blendgate")
+    # Blender unpacks every file as data.
+    if path.is_file() and not os.access(path, os.X_OK):
+        path.chmod(0o755)
+    return path if path.is_file() else None
+
+
 def program() -> str:
     import shutil
     import sysconfig
 
     addon = bpy.context.preferences.addons.get(__package__)
-    named = os.environ.get("BLENDGATE_COMMAND") or (addon and addon.preferences and addon.preferences.command)
+    named = os.environ.get("BLENDGATE_COMMAND") or bundled()
+    named = named or (addon and addon.preferences and addon.preferences.command)
     if not named and (record := Path(__file__).with_name(INSTALLED_BY)).is_file():
         named = record.read_text(encoding="utf-8")
-    found = shutil.which(named or "blendgate") or shutil.which("blendgate", path=sysconfig.get_path("scripts"))
+    found = shutil.which(str(named or "blendgate")) or shutil.which("blendgate", path=sysconfig.get_path("scripts"))
     if found is None:
         next_step = "install Blendgate with pip, as its README says, then run `blendgate setup blender`"
         raise Refusal("no-blender", "the blendgate command was not found", next_step)

@@ -9,10 +9,10 @@ from typing import Any
 import bpy
 
 from . import progress
-from .ui import board, checking, history, marks, operators, panels, rendering
+from .ui import board, checking, connecting, history, marks, operators, panels, rendering
 from .window import following
 
-CLASSES = (*operators.CLASSES, *panels.CLASSES, *history.CLASSES, *rendering.CLASSES, *checking.CLASSES)
+CLASSES = [each for module in (operators, panels, history, rendering, checking, connecting) for each in module.CLASSES]
 
 
 class _Alias:
@@ -35,7 +35,7 @@ def _tick() -> float:
     """The extension's one timer."""
     change = board.Board.status.get("change")
     seconds = min(following.tick(change), board.tick())
-    return min(seconds, history.tick(), marks.tick(), rendering.tick())
+    return min(seconds, history.tick(), marks.tick(), rendering.tick(), connecting.tick())
 
 
 def _stop() -> None:

@@ -6,6 +6,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+import exports
 import production
 import scenes
 import services
@@ -19,6 +20,7 @@ GROUPS = {
     "python": scenes.python,
     "merge": scenes.merge,
     "production": production.production,
+    "exports": exports.exports,
     "facts": scenes.facts,
     "checks": scenes.checks,
     "history": scenes.history,

@@ -38,6 +38,7 @@ class Surface:
         self.low, self.high = np.full(3, np.inf), np.full(3, -np.inf)
         # Turning a face over changes the sum of the normals, or the volume between the faces and the origin.
         self._normals, self._volume, self._area = np.zeros(3), 0.0, 0.0
+        self._parts: list[tuple[Any, Any, Any]] = []
 
     def add(self, points: Any, triangles: Any, matrices: Any) -> None:
         a, b, c = (points[triangles[:, corner]].astype(np.float64) for corner in range(3))
@@ -46,10 +47,12 @@ class Surface:
         cofactors = np.cross(np.roll(turns, -1, axis=1), np.roll(turns, -2, axis=1))
         determinants = np.einsum("ij,ij->i", turns[:, 0], cofactors[:, 0])
         turned = cofactors @ normals.sum(axis=0) * np.where(determinants < 0, -1, 1)[:, None]
+        areas, stretches = np.sqrt((normals**2).sum(axis=1)), np.sqrt((cofactors**2).sum(axis=(1, 2)))
+        self._parts.append((triangles, areas, stretches))
         self.triangles += len(triangles) * len(matrices)
         self._normals += turned.sum(axis=0)
         self._volume += (np.abs(determinants).sum() * (normals * a).sum() + (turned * places).sum()) / 3
-        self._area += np.sqrt((normals**2).sum(axis=1)).sum() * np.sqrt((cofactors**2).sum(axis=(1, 2))).sum()
+        self._area += areas.sum() * stretches.sum()
         is_used = np.zeros(len(points), bool)
         is_used[triangles] = True
         used, step = points[is_used].T, max(1, _POINTS_AT_ONCE // len(points))
@@ -58,7 +61,16 @@ class Surface:
             self.low = np.minimum(self.low, (moved.min(axis=2) + at).min(axis=0))
             self.high = np.maximum(self.high, (moved.max(axis=2) + at).max(axis=0))
 
-    def misplaced(self, other: "Surface") -> str | None:
+    def doubled(self) -> tuple[int, float]:
+        """The number and the area of the triangles that have the corners of another. Readers drop those."""
+        count, area = 0, 0.0
+        for triangles, areas, stretches in self._parts:
+            kept = np.unique(np.sort(triangles, axis=1), axis=0, return_index=True)[1]
+            count += (len(triangles) - len(kept)) * len(stretches)
+            area += (areas.sum() - areas[kept].sum()) * stretches.sum()
+        return count, area
+
+    def misplaced(self, other: "Surface", doubled_area: float) -> str | None:
         """How the other one differs in place or in the way that it faces."""
         size, middle = float(np.linalg.norm(self.high - self.low)), (self.low + self.high) / 2
         rounding = 2e-6 * (1 + np.abs([self.low, self.high]).max())
@@ -67,7 +79,7 @@ class Surface:
             return f"its bounds are {off:.3g} m from the scene's"
         turned = other._normals - self._normals
         volume = other._volume - self._volume - turned @ middle / 3
-        slack = self._area * (2e-5 * size + rounding)
+        slack = self._area * (2e-5 * size + rounding) + doubled_area * size
         is_same = abs(volume) <= slack and np.abs(turned).max() * size <= 5 * slack
         return None if is_same else "some of its faces point the other way, or lie elsewhere"
 

@@ -95,9 +95,6 @@ class _Export:
         owners = {obj for obj in chosen if kind not in _RIGGED or preparing.is_rigid(obj)}
         owners = owners if is_flat else preparing.misread(scene, owners, kind)
         chosen = preparing.make_real(scene, chosen, owners, is_flat or kind not in _ANIMATED) if owners else chosen
-        if is_flat:
-            # That has dropped doubled faces, as readers do.
-            wanted.surface.triangles = Contents.of_scene(scene, {obj.session_uid for obj in chosen}).surface.triangles
         if metres != 1 and kind != "fbx":
             chosen = preparing.scale_to_metres(scene, chosen, metres)
         if kind in _SHADED:
@@ -110,6 +107,9 @@ class _Export:
         layer.update()
         for obj in layer.objects:
             obj.select_set(obj in chosen, view_layer=layer)
+        for light in (light for light in bpy.data.lights if light.type == "SPOT" and self._kind.startswith("gl")):
+            # glTF wants the inner cone to be narrower than the outer.
+            light.spot_blend = max(light.spot_blend, 0.001)
         if self._kind == "usd":
             options["export_animation"] = is_animated
         elif self._kind == "fbx":
@@ -153,10 +153,13 @@ def _export(load: Callable[[], Any], job: _Export, kind: str) -> dict[str, Any]:
         notes += (
             [f"it refers to files that are not with it: {_names(absent)}"] if (absent := job.absent_files()) else []
         )
-        if want.triangles != got.triangles:
+        doubled, area = want.doubled() if (lost := want.triangles - got.triangles) > 0 else (0, 0.0)
+        notes += [f"{lost} doubled triangles do not read back"] * bool(lost)
+        notes += ["what stands still is baked into place, as the format misread it otherwise"] * is_flat
+        if not 0 <= lost <= doubled:
             fault: str | None = f"it has {got.triangles} triangles, and the scene renders {want.triangles}"
         else:
-            fault = want.misplaced(got) if want.triangles else None
+            fault = want.misplaced(got, area) if want.triangles else None
             # A reader is free to show another of a file's animations, or a rig at rest.
             if fault and kind in _ANIMATED and (wanted.animations or wanted.skins):
                 fault, notes = None, [*notes, f"not confirmed, since it moves: as read back, {fault}"]

@@ -164,7 +164,6 @@ def _baked(mesh: Any, matrix: Matrix) -> Any:
     mesh.transform(matrix)
     if matrix.is_negative:
         mesh.flip_normals()
-    mesh.validate()
     return mesh
 
 

@@ -7,7 +7,7 @@ import bpy
 from .. import command
 from ..errors import Refusal
 from ..window.following import State
-from . import board, rendering
+from . import board, connecting, rendering
 from .board import Board
 from .layout import SEVERITY_ICONS, SHOWN, Sidebar, lines_of, listing, paragraph
 
@@ -108,6 +108,7 @@ class BLENDGATE_PT_project(Sidebar):
             _draw_outside_project(layout, context)
         elif State.peer:
             paragraph(layout, context, *agent_state())
+            connecting.draw(layout, context)
             _draw_deliveries(layout, context)
             text, icon = ("Resume Agent", "PLAY") if State.peer.paused else ("Pause Agent", "PAUSE")
             layout.operator("blendgate.pause", text=text, icon=icon, depress=State.peer.paused)
@@ -235,7 +236,7 @@ class BLENDGATE_PT_review(Sidebar):
 
 class Preferences(bpy.types.AddonPreferences):
     bl_idname = __package__.rpartition(".")[0]
-    command: bpy.props.StringProperty(name="blendgate Command", description="Empty looks for it on the PATH")  # type: ignore[valid-type]
+    command: bpy.props.StringProperty(name="blendgate Command", description="For an extension that has none of its own")  # type: ignore[valid-type]
 
     def draw(self, _context: Any) -> None:
         self.layout.prop(self, "command")

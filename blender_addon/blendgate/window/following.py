@@ -26,6 +26,7 @@ BUSY_SECONDS = 0.005
 ATTENTIVE_SECONDS = 0.03
 IDLE_SECONDS = 0.5
 _INTERFACE = ("WINDOWMANAGER", "SCREEN", "WORKSPACE")
+_HIDDEN = "Agents cannot see a Flatpak window. Save before one works, and use File > Revert after it."
 _STALE = "An agent has changed this file, and saving would undo that. Use File > Revert to join it."
 
 
@@ -54,6 +55,9 @@ def _attach(home: command.Home, recovered_from: str | None) -> None:
     from .courier import Courier
     from .peer import Peer
 
+    if Path("/.flatpak-info").exists():
+        State.notice = _HIDDEN
+        return
     if not (server := _server(home)):
         State.notice = "Read-only: another Blender window has this scene open."
         return
@@ -105,7 +109,7 @@ def _look_for_project() -> None:
     State.retry_at = time.monotonic() + 1
     State.version = State.version or _core.version_of(bpy.data.filepath)
     with suppress(_core.CoreError, OSError):
-        if State.home and (probe := _server(State.home)):
+        if State.home and State.notice != _HIDDEN and (probe := _server(State.home)):
             # The other window may have saved since this one loaded, so the file must be opened afresh.
             probe.close()
             State.notice = "Read-only: the other window has closed. Use File > Revert to take over."

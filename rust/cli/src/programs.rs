@@ -14,7 +14,11 @@ use crate::console::{
 #[derive(clap::Subcommand)]
 pub enum Program {
     /// Serve the workflow to an agent, over standard input and output
-    Mcp,
+    Mcp {
+        /// Outside a project, work in the one that is open in Blender
+        #[arg(long)]
+        follow: bool,
+    },
     /// Offer this folder's plan over HTTP, for agents that can only fetch a URL
     Serve {
         /// Plain HTTP: put TLS in front of anything but loopback
@@ -75,7 +79,8 @@ impl ForGit {
 impl Program {
     pub fn run(self, console: &mut Console, whole_command: impl FnOnce() -> clap::Command) -> Result<()> {
         match self {
-            Self::Mcp => crate::mcp::serve(console.call.clone().entering_sole_project()),
+            Self::Mcp { follow: true } => crate::mcp::serve(console.call.clone(), true),
+            Self::Mcp { .. } => crate::mcp::serve(console.call.clone().entering_sole_project(), false),
             Self::Serve { address } => crate::http::serve(console.call.clone(), address, console.json),
             Self::Hook { event } => answer_hook(console, &event),
             Self::Completions { shell } => {

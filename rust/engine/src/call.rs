@@ -57,6 +57,17 @@ impl Call {
         }
     }
 
+    /// For a server that has no folder of its own: goes on in the project that is open in Blender.
+    #[must_use]
+    pub fn following_window(self) -> Self {
+        let open = open::find(&self.folder).is_err().then(crate::project::known::open_in_blender).flatten();
+        Self { folder: open.map_or(self.folder, |project| project.root), ..self }
+    }
+
+    pub(crate) fn is_from_panel(&self) -> bool {
+        self.author == "panel"
+    }
+
     pub(crate) fn project(&self) -> Result<Project> {
         let project = open::find(&self.folder).map_err(|refusal| match blend_files(&self.folder) {
             Some(files) => refusal.note(format!("to work on {files}, give init that file")),

@@ -44,8 +44,14 @@ pub(crate) fn hang_up(stream: &Stream) {
         let Stream::UdSocket(socket) = stream;
         _ = socket.inner().shutdown(std::net::Shutdown::Both);
     }
-    #[cfg(not(unix))]
-    let _ = stream;
+    #[cfg(windows)]
+    #[expect(unsafe_code, reason = "neither the standard library nor interprocess can interrupt a named pipe")]
+    {
+        use std::os::windows::io::{AsHandle, AsRawHandle};
+        let Stream::NamedPipe(pipe) = stream;
+        // SAFETY: the handle is open while `stream` is borrowed. Its reader closes it, once that read has failed.
+        unsafe { windows_sys::Win32::System::IO::CancelIoEx(pipe.as_handle().as_raw_handle(), std::ptr::null()) };
+    }
 }
 
 impl Server {

@@ -91,7 +91,7 @@ impl Delivery {
         let moved = self.moves().and_then(|moves| {
             moves.into_iter().try_for_each(|(file, target)| {
                 target.parent().map(disk::make_folder).transpose()?;
-                fs::rename(file, &target).at(&target)
+                disk::rename(&file, &target)
             })
         });
         disk::remove_empty_folders(&self.from);
@@ -292,7 +292,7 @@ fn place(project: &Project, intent: &Intent, watch: Watcher) -> Result<(Vec<Path
                 folder.ancestors().take_while(|new| !new.exists()).filter_map(Path::parent).map(Path::to_owned),
             );
             disk::make_folder(folder)?;
-            fs::rename(staged, &target).at(&target)?;
+            disk::rename(&staged, &target)?;
         } else if step.removed && step.found.is_some() {
             fs::remove_file(&target).at(&target)?;
             folder

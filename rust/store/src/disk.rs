@@ -154,7 +154,20 @@ pub fn replace(path: &Path, text: impl AsRef<[u8]>) -> Result<()> {
         fs::metadata(&path).map_or(Ok(()), |old| file.set_permissions(old.permissions()))?;
         file.write_all(text.as_ref()).and_then(|()| file.sync_all())
     });
-    written.and_then(|()| fs::rename(&staged, &path)).inspect_err(|_| _ = fs::remove_file(&staged)).at(&path)
+    written.at(&path).and_then(|()| rename(&staged, &path)).inspect_err(|_| _ = fs::remove_file(&staged))
+}
+
+/// On Windows it waits for a virus scanner, or a Blender that is reading, to let go of the file.
+pub fn rename(from: &Path, to: &Path) -> Result<()> {
+    const DENIED_OR_SHARED: [i32; 2] = [5, 32];
+    let is_held = |error: &io::Error| error.raw_os_error().is_some_and(|code| DENIED_OR_SHARED.contains(&code));
+    for attempt in (0..11).filter(|_| cfg!(windows)) {
+        match fs::rename(from, to) {
+            Err(error) if is_held(&error) => std::thread::sleep(Duration::from_millis(4 << attempt)),
+            done => return done.at(to),
+        }
+    }
+    fs::rename(from, to).at(to)
 }
 
 /// Makes the folders on the way too.

@@ -24,5 +24,20 @@ pub fn detach(command: &mut std::process::Command) {
     #[cfg(unix)]
     std::os::unix::process::CommandExt::process_group(command, 0);
     #[cfg(windows)]
-    std::os::windows::process::CommandExt::creation_flags(command, 0x0800_0200);
+    #[expect(unsafe_code, reason = "the standard library cannot keep a handle from a child")]
+    {
+        use std::{
+            io,
+            os::windows::{io::AsRawHandle, process::CommandExt},
+        };
+
+        use windows_sys::Win32::Foundation::{HANDLE_FLAG_INHERIT, SetHandleInformation};
+        const OWN_GROUP_AND_NO_WINDOW: u32 = 0x0800_0200;
+        command.creation_flags(OWN_GROUP_AND_NO_WINDOW);
+        // A Blender that inherited our pipes would keep their reader waiting for as long as it lives.
+        for handle in [io::stdin().as_raw_handle(), io::stdout().as_raw_handle(), io::stderr().as_raw_handle()] {
+            // SAFETY: this only clears a flag, and fails harmlessly on a handle that is not valid.
+            unsafe { SetHandleInformation(handle, HANDLE_FLAG_INHERIT, 0) };
+        }
+    }
 }

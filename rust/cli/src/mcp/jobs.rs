@@ -35,6 +35,7 @@ pub struct Job {
 
 #[derive(Default)]
 pub struct Jobs {
+    follows_window: bool,
     started: AtomicU64,
     abandoned: Arc<AtomicBool>,
     kept: Mutex<VecDeque<Arc<Job>>>,
@@ -106,6 +107,10 @@ impl Job {
 }
 
 impl Jobs {
+    pub fn new(follows_window: bool) -> Self {
+        Self { follows_window, ..Self::default() }
+    }
+
     pub fn attend(&self, call: &Call) {
         let mut presence = self.presence.lock();
         if presence.as_ref().is_none_or(|(folder, _)| *folder != call.folder) {
@@ -137,9 +142,10 @@ impl Jobs {
         if let Some(oldest) = kept.iter().position(|job| job.answer.borrow().is_some()).filter(|_| kept.len() > KEPT) {
             kept.remove(oldest);
         }
-        let running = job.clone();
+        let (running, follows_window) = (job.clone(), self.follows_window);
         tokio::task::spawn_blocking(move || {
             let mut call = Call { consent: Consent::To(agreed), progress: running.clone(), ..shared.lock().clone() };
+            call = if follows_window { call.following_window() } else { call };
             let folder = call.folder.clone();
             let answer = crate::console::guarded(|| running.run(&mut call, verb, arguments));
             if call.folder != folder {

@@ -197,14 +197,14 @@ impl ServerHandler for Server {
     }
 }
 
-pub fn serve(mut call: Call) -> Result<()> {
+pub fn serve(mut call: Call, follows_window: bool) -> Result<()> {
     // Whoever is at the other end is not the user, whatever flags started the server.
     call.role = if call.role == Role::User { Role::Agent } else { call.role };
     (call.author, call.consent) = (wording::tag(&call.role), Default::default());
     let seconds = std::env::var("BLENDGATE_MCP_WAIT_SECONDS").ok().and_then(|seconds| seconds.parse().ok());
     let patience =
         seconds.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok()).unwrap_or(Duration::from_secs(45));
-    let (call, jobs) = (Arc::new(Mutex::new(call)), Arc::new(Jobs::default()));
+    let (call, jobs) = (Arc::new(Mutex::new(call)), Arc::new(Jobs::new(follows_window)));
     jobs.attend(&call.lock());
     let lines = transport::Lines::start({
         let jobs = jobs.clone();

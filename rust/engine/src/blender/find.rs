@@ -11,7 +11,10 @@ use model::{Code, Hash, Refusal, Result, Series};
 use serde::{Deserialize, Serialize};
 use store::disk;
 
-use crate::Call;
+use crate::{
+    Call,
+    blender::{bundle, places},
+};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Install {
@@ -79,42 +82,13 @@ fn probe(program: &Path) -> Option<Install> {
 
 /// The Python that this command was installed with comes first.
 pub fn pythons() -> impl Iterator<Item = PathBuf> {
-    let beside = env::current_exe().ok().and_then(|own| own.parent().map(Path::to_owned));
-    let own = beside
-        .into_iter()
-        .flat_map(|folder| ["python3", "python", "python.exe", "../python.exe"].map(|name| folder.join(name)));
-    own.filter(|python| python.is_file())
-        .take(1)
-        .chain(["python3", "python"].into_iter().filter_map(|name| which::which(name).ok()).take(1))
-}
-
-fn executables() -> impl Iterator<Item = PathBuf> {
-    let (home, programs) =
-        (dirs::home_dir().unwrap_or_default(), PathBuf::from(env::var_os("ProgramFiles").unwrap_or_default()));
-    let parents = [
-        PathBuf::from("/opt"),
-        "/Applications".into(),
-        home.join("Applications"),
-        home,
-        programs.join("Blender Foundation"),
-    ];
-    let folders = parents
-        .into_iter()
-        .filter(|parent| parent.is_absolute())
-        .flat_map(|parent| std::fs::read_dir(parent).into_iter().flatten().flatten());
-    let named = folders.filter(|folder| folder.file_name().to_string_lossy().to_lowercase().starts_with("blender"));
-    let installed = named
-        .flat_map(|folder| ["blender", "blender.exe", "Contents/MacOS/Blender"].map(|name| folder.path().join(name)));
-    which::which("blender")
-        .into_iter()
-        .chain(installed)
-        .chain([PathBuf::from("/snap/bin/blender")])
-        .filter(|path| path.is_file())
+    let on_path = ["python3", "python"].into_iter().filter_map(|name| which::which(name).ok()).take(1);
+    places::own_python().into_iter().chain(on_path)
 }
 
 /// In order of preference, also those that are too old.
 pub fn installs() -> impl Iterator<Item = Install> {
-    executables().chain(pythons()).filter_map(|program| probe(&program))
+    places::executables().chain(pythons()).filter_map(|program| probe(&program))
 }
 
 pub fn named(call: &Call) -> Option<PathBuf> {
@@ -175,6 +149,7 @@ pub fn package(install: Option<&Install>) -> Result<PathBuf> {
     let of_blender = install.filter(|install| install.is_module).map(|install| install.program.clone());
     let found = env::var_os("BLENDGATE_PACKAGE")
         .map(PathBuf::from)
+        .or_else(bundle::package)
         .or_else(|| pythons().chain(of_blender).find_map(|python| probe_python(&python).0));
     found.ok_or_else(|| {
         Refusal::new(

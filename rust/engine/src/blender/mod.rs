@@ -1,9 +1,11 @@
 //! The Blenders that the engine talks to: one caller at a time, started on demand and kept warm.
 
+pub mod bundle;
 pub mod find;
 pub mod inputs;
 pub mod job;
 mod launch;
+mod places;
 mod pool;
 pub mod process;
 pub mod sandbox;
@@ -66,7 +68,11 @@ fn demand_build(greeting: &Greeting, kind: BlenderKind) -> Result<()> {
     let message =
         format!("the Blendgate inside Blender is build {}, and this command is build {}", greeting.build, link::BUILD);
     let next = if kind == BlenderKind::Window {
-        advice!["run ", step("setup").operand("host", "blender"), ", then restart Blender"]
+        advice![
+            "restart the agent's app; if that is not enough, run ",
+            step("setup").operand("host", "blender"),
+            " and restart Blender"
+        ]
     } else {
         "install Blendgate again with pip".into()
     };

@@ -95,6 +95,8 @@ pub fn kill_group(pid: u32, alive: bool) {
     }
     #[cfg(windows)]
     if alive {
-        _ = Command::new("taskkill").args(["/F", "/T", "/PID", &pid.to_string()]).output();
+        let mut taskkill = Command::new("taskkill");
+        detach(&mut taskkill);
+        _ = taskkill.args(["/F", "/T", "/PID", &pid.to_string()]).output();
     }
 }

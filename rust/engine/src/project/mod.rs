@@ -1,6 +1,7 @@
 //! What the engine knows of a project besides its journal: its scene file, its pages, its paths and its user's trust.
 
 pub mod authorship;
+pub mod known;
 pub mod links;
 pub mod merges;
 pub mod overview;

@@ -13,7 +13,7 @@ use crate::{
     project::{pages, state_of},
 };
 
-const HOST_FILES: &str = ".claude .codex .cursor .kilo .agents .vscode .mcp.json kilo.json kilo.jsonc";
+const HOST_FILES: &str = ".claude .codex .cursor .kilo .agents .vscode .gemini .opencode .mcp.json kilo.json kilo.jsonc opencode.json opencode.jsonc";
 const GIT_FILES: &str = ".github .gitattributes .gitmodules .lfsconfig";
 
 fn is_among(names: &str, path: &str) -> bool {

@@ -142,6 +142,7 @@ pub static GROUPS: &[(&str, &[Registered])] = &[
     ("This machine", &[
         verb::<machine::doctor::Doctor>("doctor", &[]).tool("project", "doctor"),
         verb::<project::upgrade::Upgrade>("upgrade", &[Direct]).tool("project", "upgrade"),
+                verb::<machine::projects::ListProjects>("projects", &[Direct]).tool("project", "open"),
         verb::<machine::stop::Stop>("stop", &[Direct]),
     ]),
 ];

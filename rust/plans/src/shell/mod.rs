@@ -3,6 +3,7 @@
 //! It refuses the ordinary ways round Blendgate. It is no sandbox: what it cannot see through, it asks about.
 
 mod commands;
+mod powershell;
 mod syntax;
 
 use std::path::Path;
@@ -40,4 +41,8 @@ pub fn judge(line: &str, folder: &Path, ground: &dyn Ground) -> Judged {
     let mut judge = commands::Judge { ground, folder: folder.into(), ruling: Ruling::Pass, writes: false, depth: 0 };
     judge.script(line);
     Judged { ruling: judge.ruling, writes: judge.writes }
+}
+
+pub fn judge_powershell(line: &str, folder: &Path, ground: &dyn Ground) -> Judged {
+    judge(&powershell::as_posix(line), folder, ground)
 }

@@ -43,7 +43,7 @@ pub fn arrival(entry: &Entry, scenes: [SceneId; 2]) -> Arrival {
 
 /// By a rename, as the window may have a second name for the old one.
 pub(super) fn set_base(project: &Project, scratch: &Path) -> Result<()> {
-    std::fs::rename(scratch, project.own(window::BASE)).at(scratch)
+    disk::rename(scratch, &project.own(window::BASE))
 }
 
 fn current(transaction: &Transaction, window: &Window, stamp: u64, is_whole: bool) -> Result<Synced> {

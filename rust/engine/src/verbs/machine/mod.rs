@@ -4,5 +4,6 @@ pub mod capabilities;
 mod catalogue;
 pub mod doctor;
 pub mod hosts;
+pub mod projects;
 pub mod setup;
 pub mod stop;

@@ -75,8 +75,9 @@ impl Place<'_, '_> {
         let path = ["file_path", "notebook_path", "path"].iter().find_map(|name| self.path(folder, &input[name]));
         let deny = |reason: Option<String>| reason.map_or(Ruling::Pass, Ruling::Deny);
         match (tool, tool.rsplit("__").next().filter(|_| tool.starts_with("mcp__blendgate"))) {
-            ("Bash", _) => {
-                let judged = shell::judge(input["command"].as_str().unwrap_or_default(), folder, self);
+            ("Bash" | "PowerShell", _) => {
+                let judge = if tool == "Bash" { shell::judge } else { shell::judge_powershell };
+                let judged = judge(input["command"].as_str().unwrap_or_default(), folder, self);
                 (judged.ruling, judged.writes)
             }
             ("Write" | "Edit" | "MultiEdit" | "NotebookEdit", _) => (
@@ -134,6 +135,10 @@ impl Place<'_, '_> {
 pub fn hook(call: &Call, is_stop: bool, event: &Value) -> Result<Option<Ruling>> {
     if !is_stop && !event["tool_name"].is_string() {
         return Err(Refusal::invalid("the hook's input names no tool", "send the host's PreToolUse event"));
+    }
+    // The agent has been told once already, and holding it again could go on for ever.
+    if is_stop && event["stop_hook_active"] == true {
+        return Ok(Some(Ruling::Pass));
     }
     let folder = event["cwd"].as_str().map_or_else(|| call.folder.clone(), |folder| paths::resolved(Path::new(folder)));
     // An agent that has changed folder is still held to the project that the host started it in.

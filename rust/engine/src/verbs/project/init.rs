@@ -137,6 +137,7 @@ fn or_clean_up<T>(root: &Path, start: impl FnOnce() -> Result<T>) -> Result<T> {
 fn started(transaction: &Transaction, commit: String) -> Result<Started> {
     let ((scene, id), state) = (transaction.state.accepted()?, &transaction.state);
     let root = transaction.project.root.clone();
+    crate::project::known::PROJECTS.remember(&root);
     Ok(Started {
         root,
         scene: scene.clone(),

@@ -171,6 +171,9 @@ impl Verb for ShowStatus {
 
     fn run(self, call: &Call) -> Result<Reply<Status>> {
         let project = call.project()?;
+        if call.is_from_panel() {
+            crate::project::known::PROJECTS.remember(&project.root);
+        }
         let (activity, mut state) = (project.activity(), state_of(&project)?);
         review::mark_outdated(&project, &mut state);
         let greeted = |kind| Some((kind, blender::greet(&project, kind)?));
