@@ -48,7 +48,7 @@ def folder(tmp_path):
 @pytest.fixture(scope="session")
 def template(tmp_path_factory, sealed_environment):
     project = Project(tmp_path_factory.mktemp("template"))
-    project.ok("init", "--yes")
+    project.ok("init", "--yes", *([] if sys.platform == "linux" else ["--allow-scripts"]))
     project.close()
     return project.root
 
@@ -58,6 +58,8 @@ def project(folder, template):
     """An empty project whose Blender the command starts."""
     made = folder()
     shutil.copytree(template, made.root, dirs_exist_ok=True)
+    if sys.platform != "linux":
+        made.ok("trust", "--agents", "--yes")
     return made
 
 
@@ -88,7 +90,9 @@ def adopt(folder):
         bpy.ops.wm.save_as_mainfile(filepath=str(project.scene))
         prepare()
         harness.save(project.scene, **options)
-        project.ok("init", "scene.blend", "--yes")
+        project.ok("init", "scene.blend", "--yes", *([] if sys.platform == "linux" else ["--allow-scripts"]))
+        if sys.platform != "linux":
+            project.ok("trust", "--agents", "--yes")
         return project
 
     return make

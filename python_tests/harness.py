@@ -15,6 +15,7 @@ from pathlib import Path
 
 import bpy
 import pytest
+import wine
 from PIL import Image
 
 from blendgate import _core
@@ -226,9 +227,10 @@ class Project:
         save(self.scene)
 
     def git(self, *arguments, check=True):
-        return subprocess.run(
-            ["git", "-C", self.root, *arguments], check=check, capture_output=True, text=True
-        ).stdout.strip()
+        words = ["git", "-C", self.root, *arguments]
+        if wine.IS_USED:
+            return wine.git(words, check).stdout.strip()
+        return subprocess.run(words, check=check, capture_output=True, text=True).stdout.strip()
 
     def head(self):
         return self.git("rev-parse", "HEAD")

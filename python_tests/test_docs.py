@@ -1,6 +1,7 @@
 import gzip
 import os
 import re
+import runpy
 import shlex
 import subprocess
 from pathlib import Path
@@ -41,6 +42,19 @@ def test_the_links_and_the_other_commands_of_a_page_exist(folder, page):
             0,
             [],
         )
+
+
+def test_the_tutorial_shows_real_output(folder, monkeypatch):
+    monkeypatch.chdir((here := folder()).root)
+    runpy.run_path(str(ROOT / "examples/tutorial-room.py"))
+    environment = {**os.environ, "PATH": f"{Path(COMMAND).parent}{os.pathsep}{os.environ['PATH']}"}
+    for step in ("\n" + blocks(ROOT / "docs/tutorial.md", "session")).split("\n$ ")[1:]:
+        command, end, shown = step.partition("\nEND\n" if "<<" in step else "\n")
+        done = subprocess.run(["bash", "-c", command + end], env=environment, capture_output=True, text=True)
+        pattern = re.escape(shown.strip("\n")).replace("…", ".*")
+        assert re.match(pattern, done.stdout + done.stderr, re.DOTALL), done
+        assert (done.returncode != 0) == shown.startswith("error"), done
+    here.assert_sound()
 
 
 @pytest.mark.parametrize("name", ["format-1", "format-1-scripts", "format-2"])

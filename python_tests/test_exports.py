@@ -168,7 +168,11 @@ def test_a_real_file_is_exported_rightly_or_refused_with_its_cause(folder, corpu
             assert "none render" in reply["message"] or "limit" in reply["message"], (kind, reply["message"])
             continue
         holds, triangles = reply["data"]["holds"], outside(path := project.root / f"exports/out.{kind}")
-        if triangles is not None and not (holds["animations"] and kind == "usd") and "doubled" not in str(holds["notes"]):
+        if (
+            triangles is not None
+            and not (holds["animations"] and kind == "usd")
+            and "doubled" not in str(holds["notes"])
+        ):
             assert len(triangles) == holds["triangles"], kind
         if (
             triangles is not None

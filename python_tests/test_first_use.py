@@ -37,7 +37,8 @@ def test_the_zip_is_enough(folder, tmp_path, monkeypatch):
     project.env.update(XDG_CONFIG_HOME=str(tmp_path / "config"), BLENDGATE_HOME=str(tmp_path / "home"))
     # As Blender's installer does it, which some builds cannot start: no file stays executable.
     shutil.unpack_archive(archive.write(tmp_path, command=Path(COMMAND)), extension)
-    first = "import bpy; bpy.ops.preferences.addon_enable(module='bl_ext.user_default.blendgate'); bpy.ops.wm.save_userpref()"
+    first = "import bpy; bpy.ops.preferences.addon_enable(module='bl_ext.user_default.blendgate')"
+    first += "; bpy.ops.wm.save_userpref()"
     first += f"; bpy.ops.wm.save_as_mainfile(filepath={str(project.scene)!r})"
     subprocess.run([EXECUTABLE, "-b", "--python-expr", first], env={**os.environ, **project.env}, check=True)
     window = Window(project, tmp_path)

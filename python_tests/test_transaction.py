@@ -169,6 +169,7 @@ def test_each_revert_goes_further_back_in_a_new_commit(staged):
     staged.assert_sound()
 
 
+@pytest.mark.skipif(os.name == "nt", reason="it looks at a Unix folder's mode, and at processes with ps")
 def test_the_background_blender_is_warm_private_restarted_and_stopped(project):
     project.apply(cube("Box"))
     pid = project.ok("status")["writer"]["pid"]

@@ -7,6 +7,7 @@ import tempfile
 from pathlib import Path
 
 import exports
+import floor
 import production
 import scenes
 import services
@@ -17,6 +18,7 @@ import blendgate
 
 GROUPS = {
     "apply": scenes.apply,
+    "floor": floor.floor,
     "python": scenes.python,
     "merge": scenes.merge,
     "production": production.production,

@@ -3,6 +3,7 @@
 import shutil
 import statistics
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import bpy
@@ -41,9 +42,10 @@ def _generate(root: Path) -> list[Path]:
     return sorted(root.rglob("*.blend"))
 
 
-def _in_turns(work: Callable[[Path], object], *roots: Path) -> list[float]:
-    rounds = [[milliseconds(lambda root=root: work(root), 1) for root in roots] for _ in range(21)]
-    return [statistics.median(times) for times in zip(*rounds, strict=True)]
+def _in_turns(work: Callable[[Path], object], *roots: Path) -> tuple[float, float]:
+    rounds = [[milliseconds(partial(work, root), 1) for root in roots] for _ in range(21)]
+    first, second = map(statistics.median, zip(*rounds, strict=True))
+    return first, second
 
 
 def production(folder: Path) -> None:

@@ -115,7 +115,7 @@ def demand_met(
     scene: Any, last_frame: int, waivers: Sequence[Any], roots: list[Any] | None = None, left_out: tuple[type, ...] = ()
 ) -> None:
     """Refuses what would come out wrong. `roots` are the data-blocks that count; by default all that renders."""
-    found = {}
+    found: dict[Found, Any] = {}
     for each in played_by(scene):
         depsgraph(each)
         found |= {fault: block for block, fault in faults(each, last_frame, True) if fault.severity == "error"}

@@ -1,5 +1,6 @@
 """The buttons of the project's own panel."""
 
+import sys
 import textwrap
 from typing import Any
 
@@ -13,7 +14,7 @@ from ..window import following
 from ..window.following import State
 from . import board
 from .board import Board
-from .layout import Button, Dialog
+from .layout import Button, Dialog, paragraph
 
 _REVIEWS = [("off", "Off", ""), ("single", "One Grader", ""), ("all", "All Graders", "")]
 _AUTONOMIES = [("full", "Not Needed", ""), ("partial", "By Me", "")]
@@ -28,13 +29,21 @@ class SetUp(Dialog):
 
     def draw(self, context: Any) -> None:
         super().draw(context)
+        if sys.platform != "linux":
+            paragraph(self.layout, None, "On this system an agent's Python runs with all your rights.", "ERROR")
         self.layout.prop(self, "review")
         self.layout.prop(self, "autonomy")
 
     def press(self, context: Any) -> None:
         bpy.ops.wm.save_mainfile()
         flags = ["--review", self.review, "--autonomy", self.autonomy, "--allow-scripts"]
-        board.call(["init", bpy.data.filepath, "--yes", *flags], _join)
+        board.call(["init", bpy.data.filepath, "--yes", *flags], _allow_python)
+
+
+def _allow_python(reply: command.Reply) -> None:
+    if sys.platform != "linux":
+        board.call(["trust", "--agents", "--yes"])
+    _join(reply)
 
 
 def _join(_: command.Reply) -> None:

@@ -213,9 +213,9 @@ def deliver(file: str, items: list[Item]) -> None:
     ]
     # Excluding a collection excludes those in it, which may have come earlier.
     for step in (_put, _show, _show):
-        for kind, name, places in placed:
-            if name and places is not None:
-                step(_present(kind, name), places)
+        for kind, named, places in placed:
+            if named and places is not None:
+                step(_present(kind, named), places)
     if place:
         for item in (item for item in items if item["kind"] == "object"):
             place.follow(item["was"] or "", item["name"] or "")

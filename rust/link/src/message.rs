@@ -6,7 +6,7 @@ use std::{
 };
 
 use model::{
-    BlockName, Expectation, Problem, Refusal, Scope,
+    BlockName, Expectation, Problem, Refusal,
     expectation::Outcome,
     facts::{Query, SceneFacts},
     problem::Waiver,

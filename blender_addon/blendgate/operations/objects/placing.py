@@ -59,7 +59,7 @@ def _first_surface(trees: list[Any], low: Any, high: Any, axis: int, sign: int, 
 
 def _under_ceiling(batch: Batch, trees: list[Any], spot: Any, top: float, box: Any) -> float:
     """The height from which to drop something: within a room, if these surfaces are one, and else their top."""
-    hits, step = [], 1e-4 / metres_per_unit(batch.scene)
+    hits, step = list[tuple[float, float]](), 1e-4 / metres_per_unit(batch.scene)
     for tree in trees:
         height = top
         while len(hits) < 64 and (hit := tree.ray_cast(Vector((*spot[:2], height)), Vector((0, 0, -1))))[0] is not None:

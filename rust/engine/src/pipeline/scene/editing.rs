@@ -9,7 +9,6 @@ use store::threads;
 use crate::{
     blender,
     blender::{Blender, job},
-    pipeline,
     pipeline::transaction::Transaction,
     project::scene::{OnDisk, Saved},
 };

@@ -10,7 +10,7 @@ use std::path::PathBuf;
 
 use blend::{Content, Storage};
 use link::{
-    BlenderKind, Request,
+    Request,
     message::{Edited, Inspection},
 };
 use model::{Event, Expectation, Hash, Refusal, Result, SceneId, expectation, problem::ProblemChanges};

@@ -99,7 +99,7 @@ pub fn run_batch<'a>(
     batch: &Batch,
 ) -> Result<(Editing<'a>, link::message::Edited, std::path::PathBuf)> {
     usage::demand_usable(&transaction.project, &transaction.state, batch)?;
-    transaction.call.report("edit", 0, 1, &batch.outcome());
+    transaction.call.report("edit", 0, 1, batch.outcome());
     let (root, operations) = (transaction.project.root.clone(), batch.operations());
     let sets_keys = operations.iter().any(|operation| operation["operation"] == "keyframes");
     let authorship =

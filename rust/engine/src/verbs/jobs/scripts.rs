@@ -14,7 +14,6 @@ use crate::{
     Call,
     assets::source,
     blender::{Blender, job, sandbox, window::Window},
-    pipeline,
     pipeline::{
         scene::editing::Editing,
         transaction::{SCRIPTS_FOLDER, Transaction},

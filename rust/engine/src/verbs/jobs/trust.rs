@@ -22,12 +22,19 @@ pub struct Trust {
     /// Any .blend; by default the project's scene
     #[schemars(extend("terminal" = "operand path only"))]
     file: Option<PathBuf>,
+    /// In place of that, let agents' Python run in this project on a system that has no sandbox
+    #[serde(default)]
+    agents: bool,
 }
 
 impl Verb for Trust {
     type Data = Done;
 
     fn run(self, call: &Call) -> Result<Reply<Done>> {
+        if self.agents {
+            super::scripts::authorise(call, &call.project()?, step("trust").option("agents", true))?;
+            return reply(Done { summary: "Agents' Python may run in this project".into(), commit: None }, "");
+        }
         let subject = Subject::of(call, self.file.as_deref())?;
         let (scripts, _): (Scripts, _) =
             subject.ask_of(&subject.reader(call)?, |source| Request::Scripts { source })?;
