@@ -22,7 +22,7 @@ test-matrix: build
 	tools/test-matrix $(ONLY)
 
 test-windows:
-	tools/windows test $(or $(ONLY),python_tests/test_transaction.py)
+	tools/windows test $(or $(ONLY),$(patsubst %,python_tests/test_%.py,transaction git python merge mcp))
 
 lint: build $(VENV)/has-tools
 	cargo fmt --all --check

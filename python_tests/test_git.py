@@ -6,6 +6,7 @@ import subprocess
 
 import bpy
 import pytest
+import wine
 from harness import ROOT, cube, op, sha256, texts, wait_for
 
 MOVE = op("transform", name="Box", move_by=[1, 0, 0])
@@ -129,6 +130,7 @@ def test_going_back_and_forth_stores_no_second_copy_of_the_scene(staged):
     staged.assert_sound()
 
 
+@pytest.mark.skipif(wine.IS_USED, reason="git does the packing, and Wine has none")
 def test_a_long_history_is_packed(project):
     while project.ok("status")["entry"] < 400:
         project.ok("begin", payload={"outcome": "Nothing", "objects": ["A"]})

@@ -1,9 +1,9 @@
 import asyncio
-import fcntl
 import json
 import os
 import re
 import subprocess
+import sys
 import time
 
 import pytest
@@ -163,6 +163,8 @@ def test_long_work_reports_is_polled_and_can_be_cancelled(project):
 
 
 def test_work_that_is_still_queued_when_its_client_goes_does_not_run(project):
+    fcntl = pytest.importorskip("fcntl")
+
     async def run():
         async with connect(project, BLENDGATE_MCP_WAIT_SECONDS="0.3") as client:
             return await ok(client, "apply", operations=[cube("Late")])
@@ -230,6 +232,7 @@ def test_setup_keeps_the_users_entries(folder, host, file, theirs):
     assert ("theirs" in left, "blendgate" in left.lower()) == (True, False)
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="it would write the real configuration")
 def test_setup_offers_the_hosts_that_are_installed_and_makes_the_project(folder, tmp_path):
     here = folder()
     (tmp_path / "config/Claude").mkdir(parents=True)
@@ -264,7 +267,7 @@ def test_the_hook_knows_powershell(project, line, is_denied):
 
 
 def test_doctor_names_a_blender_that_is_missing(folder):
-    assert "/nowhere/blender" in json.dumps(folder().reply("--blender", "/nowhere/blender", "doctor"))
+    assert "nowhere" in json.dumps(folder().reply("--blender", "/nowhere/blender", "doctor"))
 
 
 def test_a_later_server_finds_the_project_that_new_made(folder):
@@ -287,7 +290,7 @@ def test_setup_points_the_hooks_at_a_command_that_has_moved(folder):
     here = folder()
     here.ok("setup", "claude-code")
     good = (settings := here.root / ".claude/settings.json").read_text()
-    settings.write_text(re.sub(r'"[^"]*blendgate\'? hook', '"/gone/blendgate hook', good))
+    settings.write_text(re.sub(r'"[^"]*blendgate(\.exe)?\'? hook', '"/gone/blendgate hook', good))
     assert settings.read_text().count("/gone/") == 2
     here.ok("setup", "claude-code")
     assert settings.read_text() == good

@@ -173,6 +173,7 @@ def test_the_hooks_hold_an_agent_to_its_step(project):
     assert [hook(project, "stop").returncode, project.raw("hook", "pre-tool-use", stdin=b"{").returncode] == [0, 2]
 
 
+@pytest.mark.skipif(os.name == "nt", reason="its check is a Unix program")
 def test_a_running_check_holds_up_no_hook(project):
     planned(project, step(1, check=["sh", "-c", "touch began; until test -f go; do sleep 0.02; done"]))
     project.ok("plan", "confirm", "--yes")

@@ -1,6 +1,7 @@
 """`python`: ordinary code on the scene, in a warm and confined worker."""
 
 import json
+import os
 import signal
 import subprocess
 import sys
@@ -143,6 +144,7 @@ def test_saving_opening_and_writing_elsewhere_change_nothing(scripted, tmp_path)
     assert scripted.python("bpy.data.objects['Box'].location.x")["result"] == 0
 
 
+@pytest.mark.skipif(os.name == "nt", reason="it sends a Unix signal")
 def test_an_endless_loop_ends_and_a_crash_is_survived(scripted):
     scripted.python("kept = 5")
     assert scripted.python_fails("timeout", "x = 1\nwhile True: pass", "--timeout", "0.3")["details"]["line"] == 2
