@@ -108,6 +108,8 @@ def _processor_time(scene: Path) -> float:
                 int(task.read_text().split()[0]) for task in Path(f"/proc/{blender.pid}/task").glob("*/schedstat")
             )
 
+        # The first status and thumbnail are no idling.
+        time.sleep(8)
         before = used()
         time.sleep(10)
         return (used() - before) / 1e7

@@ -14,6 +14,8 @@ from ..scene.principled import leading_to
 from ..scene.temporary import depsgraph
 
 _POINTS_AT_ONCE = 1 << 21
+# As many as fit the processor's cache.
+_TRIANGLES_AT_ONCE = 1 << 12
 
 
 def placements(scene: Any, owners: set[int]) -> Iterator[tuple[Any, Any]]:
@@ -30,6 +32,20 @@ def _read(items: Any, field: str, width: int, kind: type) -> Any:
     return values.reshape(-1, width)
 
 
+def _moments(columns: Any, triangles: Any) -> tuple[Any, float, Any]:
+    """The sum of the normals, each as long as its area; three times the volume; and the areas."""
+    normal, volume, areas = np.zeros(3), 0.0, []
+    for first in range(0, len(triangles), _TRIANGLES_AT_ONCE):
+        corners = columns.take(triangles[first : first + _TRIANGLES_AT_ONCE].T, axis=1).astype(np.float64)
+        start = corners[:, 0]
+        (ax, ay, az), (bx, by, bz) = corners[:, 1] - start, corners[:, 2] - start
+        normals = np.array([ay * bz - az * by, az * bx - ax * bz, ax * by - ay * bx]) / 2
+        normal += normals.sum(axis=1)
+        volume += (normals * start).sum()
+        areas.append(np.sqrt((normals * normals).sum(axis=0)))
+    return normal, volume, np.concatenate(areas)
+
+
 class Surface:
     """All triangles together, in metres."""
 
@@ -41,23 +57,23 @@ class Surface:
         self._parts: list[tuple[Any, Any, Any]] = []
 
     def add(self, points: Any, triangles: Any, matrices: Any) -> None:
-        a, b, c = (points[triangles[:, corner]].astype(np.float64) for corner in range(3))
-        normals, turns, places = np.cross(b - a, c - a) / 2, matrices[:, :3, :3], matrices[:, :3, 3]
+        columns, turns, places = np.ascontiguousarray(points.T), matrices[:, :3, :3], matrices[:, :3, 3]
+        normal, volume, areas = _moments(columns, triangles)
         # A mirrored object's faces still point outwards.
         cofactors = np.cross(np.roll(turns, -1, axis=1), np.roll(turns, -2, axis=1))
         determinants = np.einsum("ij,ij->i", turns[:, 0], cofactors[:, 0])
-        turned = cofactors @ normals.sum(axis=0) * np.where(determinants < 0, -1, 1)[:, None]
-        areas, stretches = np.sqrt((normals**2).sum(axis=1)), np.sqrt((cofactors**2).sum(axis=(1, 2)))
+        turned = cofactors @ normal * np.where(determinants < 0, -1, 1)[:, None]
+        stretches = np.sqrt((cofactors**2).sum(axis=(1, 2)))
         self._parts.append((triangles, areas, stretches))
         self.triangles += len(triangles) * len(matrices)
         self._normals += turned.sum(axis=0)
-        self._volume += (np.abs(determinants).sum() * (normals * a).sum() + (turned * places).sum()) / 3
+        self._volume += (np.abs(determinants).sum() * volume + (turned * places).sum()) / 3
         self._area += areas.sum() * stretches.sum()
         is_used = np.zeros(len(points), bool)
         is_used[triangles] = True
-        used, step = points[is_used].T, max(1, _POINTS_AT_ONCE // len(points))
+        used, step = columns if is_used.all() else columns[:, is_used], max(1, _POINTS_AT_ONCE // len(points))
         for first in range(0, len(matrices), step):
-            moved, at = turns[first : first + step] @ used, places[first : first + step]
+            moved, at = turns[first : first + step].astype(np.float32) @ used, places[first : first + step]
             self.low = np.minimum(self.low, (moved.min(axis=2) + at).min(axis=0))
             self.high = np.maximum(self.high, (moved.max(axis=2) + at).max(axis=0))
 

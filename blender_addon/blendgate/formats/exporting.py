@@ -24,7 +24,11 @@ _RIGGED = ("glb", "gltf", "fbx", "usd")
 _ANIMATED = (*_RIGGED, "abc")
 _SHADED = (*_RIGGED, "obj")
 _OTHERS = {"CURVES": "hair", "POINTCLOUD": "points", "VOLUME": "volumes"}
-_FOR_READING: dict[str, dict[str, Any]] = {".fbx": {"anim_offset": 0, "use_image_search": False}}
+# Normals are not compared, and take most of the time of an import.
+_FOR_READING: dict[str, dict[str, Any]] = {
+    ".fbx": {"anim_offset": 0, "use_image_search": False, "use_custom_normals": False},
+    **{suffix: {"import_shading": "SMOOTH"} for suffix in (".glb", ".gltf")},
+}
 
 
 def _names(names: Iterable[str]) -> str:
