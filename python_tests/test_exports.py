@@ -55,6 +55,7 @@ def scatter(obj):
     kinds = ("InstanceOnPoints", "MeshCube", "IsViewport", "Switch")
     given, out = tree.nodes.new("NodeGroupInput"), tree.nodes.new("NodeGroupOutput")
     on_points, cube, is_viewport, switch = (tree.nodes.new(f"GeometryNode{kind}") for kind in kinds)
+    switch.input_type = "GEOMETRY"
     pairs = [(given, on_points, 0), (cube, on_points, 2), (is_viewport, switch, 0), (on_points, switch, 1)]
     for source, target, socket in [*pairs, (switch, out, 0)]:
         tree.links.new(source.outputs[0], target.inputs[socket])

@@ -111,9 +111,8 @@ class _Export:
         layer.update()
         for obj in layer.objects:
             obj.select_set(obj in chosen, view_layer=layer)
-        for light in (light for light in bpy.data.lights if light.type == "SPOT" and self._kind.startswith("gl")):
-            # glTF wants the inner cone to be narrower than the outer.
-            light.spot_blend = max(light.spot_blend, 0.001)
+        if self._kind.startswith("gl"):
+            preparing.fit_lights_to_gltf()
         if self._kind == "usd":
             options["export_animation"] = is_animated
         elif self._kind == "fbx":

@@ -270,3 +270,15 @@ def give_textures_files(folder: Path) -> None:
         new = bpy.data.images.load(str(file))
         new.colorspace_settings.name, new.alpha_mode = image.colorspace_settings.name, image.alpha_mode
         image.user_remap(new)
+
+
+def fit_lights_to_gltf() -> None:
+    """It allows no colour above 1, and wants a spot's inner cone to be narrower than its outer."""
+    for light in bpy.data.lights:
+        if getattr(light, "use_temperature", False):
+            light.color = [own * glow for own, glow in zip(light.color, light.temperature_color, strict=True)]
+            light.use_temperature = False
+        if (most := max(light.color)) > 1:
+            light.color, light.energy = light.color / most, light.energy * most
+        if light.type == "SPOT":
+            light.spot_blend = max(light.spot_blend, 0.001)
