@@ -121,6 +121,9 @@ class _Export:
             has_takes = any(obj.type == "ARMATURE" for obj in chosen) and not has_keyed_shapes
             options |= {"bake_anim": is_animated or has_takes}
             options |= {"bake_anim_use_all_actions": has_takes, "bake_anim_use_nla_strips": has_takes}
+        elif self._kind == "ply":
+            # Blender 5.2 crashes on meshes whose attributes differ.
+            options["export_attributes"] = sum(obj.type == "MESH" for obj in chosen) == 1
         elif self._kind == "abc":
             is_played = is_animated or any(obj.modifiers for obj in chosen)
             span = (scene.frame_start, scene.frame_end) if is_played else (scene.frame_current,) * 2

@@ -25,8 +25,12 @@ def _switch(temporary: Temporary) -> None:
         if obj.is_instancer:
             temporary.set(obj, show_instancer_for_viewport=obj.show_instancer_for_render)
     for tree in (tree for tree in bpy.data.node_groups if tree.type == "GEOMETRY"):
-        for node in (node for node in tree.nodes if node.type == "IS_VIEWPORT"):
-            temporary.set(node, mute=True)
+        for link in (link for node in tree.nodes if node.type == "IS_VIEWPORT" for link in node.outputs[0].links):
+            temporary.callback(tree.update_tag)
+            temporary.set(link, is_muted=True)
+            tree.update_tag()
+            if link.to_socket.type in ("BOOLEAN", "INT", "VALUE") and hasattr(link.to_socket, "default_value"):
+                temporary.set(link.to_socket, default_value=0)
     for settings in bpy.data.particles:
         if settings.display_method != "RENDER" and settings.render_type in ("OBJECT", "COLLECTION"):
             temporary.set(settings, display_method="RENDER")
