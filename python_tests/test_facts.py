@@ -10,9 +10,11 @@ from harness import box, compare, cube, empty, load, op, save
 from pytest import approx
 
 import blendgate
+from blendgate.scene.as_rendered import as_rendered
+from blendgate.scene.scenes import metres_per_unit
 
 
-def by_bmesh(mesh):
+def by_bmesh(mesh, to_metres=None):
     bm = bmesh.new()
     bm.from_mesh(mesh)
     unseen, islands = set(bm.verts), 0
@@ -37,8 +39,10 @@ def by_bmesh(mesh):
         "non_manifold_vertices": sum(not vertex.is_manifold for vertex in bm.verts),
         "islands": islands,
         "flipped_edges": sum(edge.is_manifold and not edge.is_contiguous for edge in bm.edges),
-        "surface_area": approx(sum(face.calc_area() for face in bm.faces), rel=1e-5),
     }
+    if to_metres:
+        bm.transform(to_metres.to_4x4())
+    counts["surface_area"] = approx(sum(face.calc_area() for face in bm.faces), rel=1e-5)
     bm.free()
     return counts
 
@@ -79,11 +83,15 @@ def test_counts_equal_bmeshs_on_a_real_file(corpus_blend):
     except RuntimeError:
         pytest.skip("this Blender cannot open the file")
     facts = {obj["name"]: obj for obj in blendgate.scene_facts(bpy.context.scene, deep=True)["objects"]}
-    graph = bpy.context.evaluated_depsgraph_get()
-    for obj in (obj for obj in bpy.context.scene.objects if obj.type == "MESH"):
-        assert without_volume(facts[obj.name_full]["base_mesh"]) == by_bmesh(obj.data)
-        if obj.visible_get():
-            assert without_volume(facts[obj.name_full]["mesh"]) == by_bmesh(obj.evaluated_get(graph).data)
+    scene = bpy.context.scene
+    with as_rendered(scene, in_detail=True):
+        graph = bpy.context.evaluated_depsgraph_get()
+        for obj in (obj for obj in scene.objects if obj.type == "MESH"):
+            to_metres = obj.evaluated_get(graph).matrix_world.to_3x3() * metres_per_unit(scene)
+            found = facts[obj.name_full]
+            assert without_volume(found["base_mesh"]) == by_bmesh(obj.data, to_metres)
+            if obj.visible_get():
+                assert without_volume(found["mesh"]) == by_bmesh(obj.evaluated_get(graph).data, to_metres)
 
 
 def test_hidden_objects_are_evaluated_and_observing_alters_nothing(tmp_path):
