@@ -98,6 +98,39 @@ def test_every_format_holds_what_renders(adopt, metres):
     project.assert_sound()
 
 
+def posed_rig():
+    body = add("Body")
+    bpy.ops.object.armature_add()
+    body.select_set(True)
+    bpy.ops.object.parent_set(type="ARMATURE_AUTO")
+    bpy.context.object.pose.bones[0].location.x = 2
+    body.modifiers.new("Smooth", "SUBSURF")
+    return 192, 2.42
+
+
+def sheared_child():
+    (parent := add("Parent")).scale.x = 3
+    child = add("Child", (0, 3, 0))
+    child.parent, child.rotation_euler.z = parent, 0.7
+    return 24, 2.11
+
+
+def shown_on_vertices():
+    (parent := add("Parent")).instance_type = "VERTS"
+    add("Child").parent = parent
+    return 108, 1
+
+
+@pytest.mark.parametrize("make", [posed_rig, sheared_child, shown_on_vertices])
+def test_rigs_and_families_come_out_alike_in_every_format(adopt, make):
+    wanted = []
+    project = adopt(lambda: [bpy.data.objects.remove(bpy.data.objects["Cube"]), wanted.extend(make())])
+    for kind in FORMATS:
+        holds = project.ok("export", f"exports/out.{kind}")["holds"]
+        assert [holds["triangles"], holds["bounds"][1][0]] == approx(wanted, abs=0.01), kind
+        assert holds["skins"] == (make is posed_rig and kind in ("glb", "fbx", "usd")), kind
+
+
 def test_shape_keys_outlast_a_modifier_and_what_a_format_lacks_is_named(adopt):
     def face():
         obj = bpy.data.objects["Cube"]

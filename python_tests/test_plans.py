@@ -169,6 +169,7 @@ def test_the_hooks_hold_an_agent_to_its_step(project):
         hook(project, "stop").returncode,
     ] == [0, 2, 2, 0]
     assert [tool("Write", "a.txt"), hook(project, "stop").returncode] == [0, 2]
+    assert hook(project, "stop", stop_hook_active=True).returncode == 0
     project.ok("plan", "replan", payload={"seq": 1, "escalate": True})
     assert [hook(project, "stop").returncode, project.raw("hook", "pre-tool-use", stdin=b"{").returncode] == [0, 2]
 

@@ -17,7 +17,7 @@ from ..scene.animation import playing_curves
 from ..scene.scenes import metres_per_unit
 from ..scene.temporary import view_layer
 from . import preparing
-from .contents import Contents, placements, plain, shape_keys_of
+from .contents import Contents, is_skinned, placements, plain, shape_keys_of
 from .programs import EXPORTERS, IMPORTERS, PRESETS, operator_named
 
 _RIGGED = ("glb", "gltf", "fbx", "usd")
@@ -90,6 +90,9 @@ class _Export:
         if self._choice["preset"] == "print":
             _demand_closed(scene, chosen)
         self._carry_shape_keys(scene, chosen)
+        for obj in chosen if kind == "usd" else ():
+            if obj.type == "MESH" and is_skinned(obj) and not shape_keys_of(obj):
+                preparing.leave_only_skin(scene, obj)
         wanted = Contents.of_scene(scene, {obj.session_uid for obj in chosen}, metres)
         if wanted.surface.triangles > _core.MAX_FACES * 2:
             message = f"it would have {wanted.surface.triangles} triangles, and the limit is {_core.MAX_FACES * 2}"

@@ -112,6 +112,19 @@ def carry_shape_keys(scene: Any, obj: Any) -> bool:
     return True
 
 
+def leave_only_skin(scene: Any, obj: Any) -> None:
+    """For USD's exporter, which passes over the other modifiers of a skinned mesh."""
+    shaping = [each for each in obj.modifiers if each.type != "ARMATURE"]
+    if not shaping or obj.library or obj.override_library:
+        return
+    with Temporary() as temporary:
+        for rig in (each for each in obj.modifiers if each.type == "ARMATURE"):
+            temporary.set(rig, show_viewport=False)
+        obj.data = _copy_of(obj.evaluated_get(depsgraph(scene)))
+    for modifier in shaping:
+        obj.modifiers.remove(modifier)
+
+
 def _set_parent(obj: Any, parent: Any) -> None:
     kept = obj.parent_type, obj.parent_bone, obj.matrix_parent_inverse.copy()
     obj.parent = parent
