@@ -139,10 +139,10 @@ def test_every_frame_arrives_once_though_a_worker_is_killed(shot):
         wait_for(lambda: any(done for done, _ in rendered(shot)) or process.poll() is not None)
         os.killpg(cluster[1].pid, signal.SIGKILL)
         assert process.wait(120) == 0
+        assert (rendered(shot), frame_count(shot.root / "renders/farm.mp4")) == ([(done, 8) for done in range(9)], 8)
         farm = "--scheduler", json.loads(address.read_text())["address"]
         shot.ok("render", "-o", "renders/layers.exr", "--passes", "depth", *farm)
         assert b".Depth.Z" in (shot.root / "renders/layers.exr").read_bytes()
     finally:
         for member in cluster:
             member.kill()
-    assert (rendered(shot), frame_count(shot.root / "renders/farm.mp4")) == ([(done, 8) for done in range(9)], 8)
