@@ -8,7 +8,7 @@ import bpy
 
 from .. import _core
 from ..errors import NextStep, Refusal
-from ..scene import drivers, uses
+from ..scene import blocks, drivers, uses
 from ..scene.scenes import played_by, strips_of
 from ..scene.simulations import simulations
 from ..scene.temporary import depsgraph, rendered
@@ -90,16 +90,14 @@ def _shows(user: Any, image: Any) -> bool:
 
 def reached_from(roots: Iterable[Any], left_out: tuple[type, ...] = ()) -> set[Any]:
     """These data-blocks and what they use. A scene does not lead to its objects."""
-    used: dict[Any, list[Any]] = {}
-    for block, users in bpy.data.user_map().items():
-        for user in users:
-            is_member = isinstance(user, bpy.types.Scene) and block.id_type in ("OBJECT", "COLLECTION", "BRUSH")
-            if not (is_member or isinstance(block, left_out)) and (block.id_type != "IMAGE" or _shows(user, block)):
-                used.setdefault(user, []).append(block)
-    found = set(waiting := list(roots))
-    while waiting:
-        waiting += (new := set(used.get(waiting.pop(), ())) - found)
-        found |= new
+
+    def leads_to(user: Any, block: Any) -> bool:
+        is_member = isinstance(user, bpy.types.Scene) and block.id_type in ("OBJECT", "COLLECTION", "BRUSH")
+        return not (is_member or isinstance(block, left_out)) and (block.id_type != "IMAGE" or _shows(user, block))
+
+    users = {block: {user for user in own if leads_to(user, block)} for block, own in bpy.data.user_map().items()}
+    found = set(roots)
+    found |= blocks.used_by(found, users)
     return found | {block.library for block in found if block.library}
 
 
